@@ -1,0 +1,1 @@
+"""What people call: the REST API, the pages and the command line."""

@@ -1,0 +1,1 @@
+"""Image search and concept tagging for museums, libraries and archives."""

@@ -1,0 +1,1 @@
+"""The SGD solver, calibration, and the choice of what to review."""

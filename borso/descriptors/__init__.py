@@ -1,0 +1,1 @@
+"""From pixels to arrays: one contract, one file per method, named presets."""

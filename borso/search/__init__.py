@@ -1,0 +1,1 @@
+"""The FAISS index, exact metrics, re-ranking and geometric verification."""

@@ -1,0 +1,1 @@
+"""The worker: imports, encoding, index upkeep and training."""

@@ -1,0 +1,1 @@
+"""Where imports come from: folders, ZIP files, spreadsheets and IIIF."""

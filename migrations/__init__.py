@@ -1,0 +1,1 @@
+"""Alembic migrations; they run by themselves when an archive is opened."""
