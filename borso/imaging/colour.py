@@ -1,0 +1,54 @@
+"""From a file's own samples to 8-bit sRGB or grey, on white."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyvips
+
+from borso.imaging.formats.page import PROFILE, field, from_array, with_profile
+
+_WHITE_SAMPLE = {"char": 2**7 - 1, "short": 2**15 - 1, "int": 2**31 - 1, "uint": 2**32 - 1}
+_NOT_DEVICE_COLOUR = ("lab", "labs", "labq", "xyz")
+
+
+def opaque(image: pyvips.Image) -> pyvips.Image:
+    """8- or 16-bit grey, RGB or CMYK with no alpha: fit to be shrunk before `to_srgb`."""
+    if image.interpretation in _NOT_DEVICE_COLOUR:
+        image = image.colourspace("srgb").copy()
+        image.remove(PROFILE)
+    cmyk = image.interpretation == "cmyk"
+    colours = 4 if cmyk else 3 if image.bands > 2 else 1
+    if image.format not in ("uchar", "ushort"):
+        image = (image * (65535 / _WHITE_SAMPLE.get(image.format, 1))).cast("ushort")
+        image = image.copy(interpretation={1: "grey16", 3: "rgb16", 4: "cmyk"}[colours])
+    if image.bands == colours:
+        return image
+    full = 255 if image.format == "uchar" else 65535
+    image = image.extract_band(0, n=colours + 1)
+    return image.flatten(background=[0 if cmyk else full], max_alpha=full)
+
+
+def to_srgb(image: pyvips.Image) -> pyvips.Image:
+    """Apply the embedded profile. One that is damaged, or for other channels, is passed over."""
+    profile = field(image, PROFILE)
+    if profile and not is_srgb(profile):
+        try:
+            return image.icc_transform("srgb", embedded=True, depth=8)
+        except pyvips.Error:
+            pass
+    if image.interpretation == "cmyk":
+        return image.icc_transform("srgb", input_profile="cmyk", depth=8)
+    return image if image.format == "uchar" else (image / 257 + 0.5).cast("uchar")
+
+
+@lru_cache(maxsize=16)
+def is_srgb(profile: bytes) -> bool:
+    """Whether the profile leaves colours as they are, whatever it calls itself."""
+    if profile[16:20] != b"RGB ":
+        return False
+    cube = (np.indices((6, 6, 6)).reshape(3, 6, 36).T * 51).astype(np.uint8)
+    try:
+        moved = with_profile(from_array(cube), profile).icc_transform("srgb", embedded=True).numpy()
+    except pyvips.Error:
+        return False
+    return bool(np.abs(moved.astype(int) - cube).mean() < 0.5)

@@ -1,0 +1,1 @@
+"""One module for each way of reading a file. `borso.imaging.decoding` chooses among them."""
