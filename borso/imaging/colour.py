@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 import pyvips
+from numpy.typing import NDArray
 
 from borso.imaging.formats.page import PROFILE, field, from_array, with_profile
 
@@ -21,6 +22,10 @@ def opaque(image: pyvips.Image) -> pyvips.Image:
     if image.format not in ("uchar", "ushort"):
         image = (image * (65535 / _WHITE_SAMPLE.get(image.format, 1))).cast("ushort")
         image = image.copy(interpretation={1: "grey16", 3: "rgb16", 4: "cmyk"}[colours])
+    if image.format == "ushort" and not _is_linear(field(image, PROFILE, b"")):
+        # libvips shrinks bytes nearly three times as fast.
+        image = image.cast("uchar", shift=True)
+        image = image.copy(interpretation={1: "b-w", 3: "srgb", 4: "cmyk"}[colours])
     if image.bands == colours:
         return image
     full = 255 if image.format == "uchar" else 65535
@@ -44,11 +49,22 @@ def to_srgb(image: pyvips.Image) -> pyvips.Image:
 @lru_cache(maxsize=16)
 def is_srgb(profile: bytes) -> bool:
     """Whether the profile leaves colours as they are, whatever it calls itself."""
-    if profile[16:20] != b"RGB ":
-        return False
     cube = (np.indices((6, 6, 6)).reshape(3, 6, 36).T * 51).astype(np.uint8)
+    moved = _through(profile, cube) if profile[16:20] == b"RGB " else None
+    return moved is not None and bool(np.abs(moved - cube).mean() < 0.5)
+
+
+@lru_cache(maxsize=16)
+def _is_linear(profile: bytes) -> bool:
+    """Whether the profile stretches the shadows so far that 8 bits would show as bands."""
+    bands = {b"RGB ": 3, b"GRAY": 1}.get(profile[16:20])
+    shadow = _through(profile, np.full((2, 2, bands), 16, np.uint8)) if bands else None
+    return shadow is not None and bool(shadow.max() > 40)
+
+
+def _through(profile: bytes, samples: NDArray[np.uint8]) -> NDArray[np.int16] | None:
     try:
-        moved = with_profile(from_array(cube), profile).icc_transform("srgb", embedded=True).numpy()
+        moved = with_profile(from_array(samples), profile).icc_transform("srgb", embedded=True)
+        return np.asarray(moved.numpy(), np.int16)
     except pyvips.Error:
-        return False
-    return bool(np.abs(moved.astype(int) - cube).mean() < 0.5)
+        return None

@@ -11,7 +11,7 @@ import pyvips
 from numpy.typing import NDArray
 
 from borso.errors import BorsoError, InvalidInput, TooLarge, UnreadableImage
-from borso.imaging import colour
+from borso.imaging import colour, memory
 from borso.imaging.formats import common
 from borso.imaging.formats.page import Page
 from borso.imaging.formats.tiff import open_tiff
@@ -100,7 +100,10 @@ def decode(source: Source, *, page: int, box: Box | None, size: int, limits: Lim
 
 def decoding_memory(path: Path) -> int:
     """About how many bytes decoding will take. No native decoder is run, so none can crash."""
-    return 200 * 2**20
+    try:
+        return memory.estimate(path, format_of(path))
+    except Exception:
+        return memory.LEAST  # a header that cannot be read is refused before any decoding
 
 
 def _pages(source: Source, kind: str, limits: Limits) -> tuple[int, Callable[[int], Page]]:

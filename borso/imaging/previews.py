@@ -35,7 +35,9 @@ def make_preview(
     if page == 0 and box is None and (preview := _as_it_is(source, limits)):
         return preview
     decoded = decode(source, page=page, box=box, size=PREVIEW_SIZE, limits=limits)
-    jpeg = _encode(decoded.samples, quality=92, subsampling="444")
+    # In an icon-sized picture every pixel is detail, and the bytes do not matter.
+    quality = 98 if max(decoded.width, decoded.height) <= 128 else 92
+    jpeg = _encode(decoded.samples, quality=quality, subsampling="444")
     return Preview(jpeg, read_preview(jpeg), decoded.width, decoded.height)
 
 

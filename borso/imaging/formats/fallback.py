@@ -14,18 +14,19 @@ from borso.imaging.source import Box, Source, read_bytes
 Image.MAX_IMAGE_PIXELS = None
 
 
-def open_with_pillow(source: Source, kind: str, frame: int = 0) -> Page:
-    def open_frame() -> Image.Image:
-        image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, "r", [kind])
-        image.seek(frame)
-        return image
+def open_header(source: Source, kind: str, frame: int = 0) -> Image.Image:
+    image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=[kind])
+    image.seek(frame)
+    return image
 
+
+def open_with_pillow(source: Source, kind: str, frame: int = 0) -> Page:
     def read(box: Box, _: float) -> pyvips.Image:
-        with open_frame() as image:
+        with open_header(source, kind, frame) as image:
             return crop(_to_vips(image), box, size)
 
     # Pillow turns a TIFF upright by itself.
-    with open_frame() as header:
+    with open_header(source, kind, frame) as header:
         size = header.size
     return Page(*size, read)
 

@@ -6,22 +6,20 @@ from borso.imaging.formats.page import PROFILE, Page, crop, field, from_array, l
 from borso.imaging.formats.tiff_layout import Directory, TiffPage
 from borso.imaging.source import Box, Source, read_bytes
 
-_OLD_JPEG = 6
-_SEPARATE_PLANES = 2
-_MIN_IS_WHITE, _CMYK, _LAB = 0, 5, 8
+_MIN_IS_WHITE, _CMYK = 0, 5
 _NOT_ALPHA = 0
 
 
 def open_tiff(source: Source, page: TiffPage) -> Page:
     full = page.full
     size = (full.width, full.height)
-    if full.compression == _OLD_JPEG or (full.photometric == _LAB and full.bits == 8):
+    if full.needs_pillow:
         from borso.imaging.formats.fallback import open_with_pillow
 
         return open_with_pillow(source, "TIFF", full.index)
 
     def read(box: Box, shrink: float) -> pyvips.Image:
-        if _libvips_refuses(full):
+        if not full.streams:
             return crop(_without_masks(_decode_whole(source, full), full), box, size)
         enough = [level for level in page.levels if (level.width + 1) * shrink >= full.width]
         level = min(enough, key=lambda level: level.width, default=full)
@@ -30,12 +28,7 @@ def open_tiff(source: Source, page: TiffPage) -> Page:
             image = with_profile(image, field(_load(source, full), PROFILE))
         return crop(_without_masks(image, full), box, size)
 
-    return Page(*size, read, full.orientation, streams=not _libvips_refuses(full))
-
-
-def _libvips_refuses(image: Directory) -> bool:
-    tiled_planes = image.tile_width > 0 and image.planar == _SEPARATE_PLANES and image.samples > 1
-    return tiled_planes or image.bits in (10, 12, 14)
+    return Page(*size, read, full.orientation, full.streams)
 
 
 def _load(source: Source, image: Directory) -> pyvips.Image:
@@ -50,7 +43,7 @@ def _decode_whole(source: Source, image: Directory) -> pyvips.Image:
     import imagecodecs
 
     samples = imagecodecs.tiff_decode(read_bytes(source), index=image.index)
-    if image.planar == _SEPARATE_PLANES and image.samples > 1:
+    if image.in_planes:
         samples = samples.transpose(1, 2, 0)
     if samples.dtype.kind == "u":
         samples <<= 8 * samples.itemsize - image.bits

@@ -20,6 +20,7 @@ _TAGS = {
 }  # fmt: skip
 _INTEGERS = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
 _REDUCED, _PAGE, _MASK = 1, 2, 4
+_OLD_JPEG, _LAB = 6, 8
 _LARGEST_THUMBNAIL = 256
 _MOST_LEVELS = 32
 
@@ -49,6 +50,20 @@ class Directory:
     @property
     def reduced(self) -> bool:
         return bool(self.flags & _REDUCED) or self.old_kind == 2
+
+    @property
+    def in_planes(self) -> bool:
+        return self.planar == 2 and self.samples > 1
+
+    @property
+    def needs_pillow(self) -> bool:
+        return self.compression == _OLD_JPEG or (self.photometric == _LAB and self.bits == 8)
+
+    @property
+    def streams(self) -> bool:
+        """Whether libvips reads it."""
+        tiled_planes = self.in_planes and self.tile_width > 0
+        return not (self.needs_pillow or tiled_planes or self.bits in (10, 12, 14))
 
 
 @dataclass(frozen=True)
