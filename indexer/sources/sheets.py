@@ -1,0 +1,239 @@
+"""Reads a CSV or XLSX catalogue, as people save them, into rows of text."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from borso.errors import InvalidInput, TooLarge
+from indexer.sources.entries import PICTURE_SUFFIXES, Problem, composed, folded, is_url, suffix_of
+from indexer.sources.zipped import open_zip
+
+NumberedRow = tuple[int, list[str]]  # the row's number, as a spreadsheet shows it, and its cells
+
+MAX_COLUMNS = 2000
+_HEADER_WITHIN = 50
+_EMPTY = frozenset({"NULL", "\\N"})
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ T-]*")
+
+csv.field_size_limit(2**31 - 1)  # transcriptions pass the default of 128 KB
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Every row has one cell for each column; an empty cell is ""."""
+
+    name: str
+    columns: list[str]
+    rows: list[list[str]]
+    places: list[str]  # where each row is, for messages
+    problems: list[Problem] = field(default_factory=list)
+    joined_on: int | None = None
+
+    def find(self, *names: str) -> int | None:
+        """The first of these columns that exists, whatever its case, spaces and underscores."""
+        for name in names:
+            if name in self.columns:
+                return self.columns.index(name)
+            for index, column in enumerate(self.columns):
+                if column_key(column) == column_key(name):
+                    return index
+        return None
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows]
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", folded(name))
+
+
+def values_of(cell: str) -> list[str]:
+    return [value for part in cell.split("|") if (value := part.strip())]
+
+
+def read_table(path: Path, *, max_bytes: int = 2**30, encoding: str | None = None) -> Table:
+    return table_of(path.name, read_rows(path, max_bytes=max_bytes, encoding=encoding))
+
+
+def read_rows(path: Path, *, max_bytes: int, encoding: str | None = None) -> list[NumberedRow]:
+    """The rows that are not empty, with their cells as they are written."""
+    content = read_bytes(path, max_bytes)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InvalidInput(
+            f"{path.name} is an .xls workbook, or has a password: save it as plain XLSX or CSV."
+        )
+    if content.startswith(b"PK\x03\x04"):
+        open_zip(path, max_bytes=4 * max_bytes, max_entries=100_000).close()
+        return _workbook_rows(path.name, content)
+    return _filled(_csv_rows(path.name, _text(path.name, content, encoding)))
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    try:
+        if (size := path.stat().st_size) > max_bytes:
+            raise TooLarge(f"{path.name} has {size:,} bytes; the limit is {max_bytes:,}.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def table_of(name: str, rows: list[NumberedRow]) -> Table:
+    start = _header_position(name, rows)
+    header = [" ".join(composed(cell).split()) for cell in rows[start][1]]
+    width = len(header)
+    if width > MAX_COLUMNS:
+        raise TooLarge(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    kept, places, problems = [], [], []
+    for number, cells in islice(rows, start + 1, None):
+        cells = ["" if (text := cell.strip()) in _EMPTY else text for cell in cells]
+        if not "".join(cells).isascii():
+            cells = [composed(cell) for cell in cells]
+        if any(cells[width:]):
+            reason = "has more cells than the header: put quotes round a value with a separator"
+            problems.append(Problem(f"{name} row {number}", reason))
+        elif any(cells) and cells[:width] != header:  # joined exports repeat their header
+            kept.append(cells[:width] + [""] * (width - len(cells)))
+            places.append(f"{name} row {number}")
+    used = [i for i, title in enumerate(header) if title or any(row[i] for row in kept)]
+    if len(used) < width:
+        kept = [[row[i] for i in used] for row in kept]
+    columns = distinct_names(header[i] or f"Column {i + 1}" for i in used)
+    return Table(name, columns, kept, places, problems)
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    taken: dict[str, str] = {}
+    for name in names:
+        free, count = name, 1
+        while free.casefold() in taken:
+            count += 1
+            free = f"{name} ({count})"
+        taken[free.casefold()] = free
+    return list(taken.values())
+
+
+def _text(name: str, content: bytes, encoding: str | None) -> str:
+    try:
+        text = content.decode(encoding or "utf-8")
+    except (UnicodeError, LookupError):
+        if encoding:
+            raise InvalidInput(f"{name} cannot be read as {encoding}.") from None
+        text = content.decode("cp1252", "replace")  # what Excel's plain "CSV" is in the West
+    if "\0" in text:
+        raise InvalidInput(f"{name} is UTF-16 or not text: save it as CSV UTF-8 or as XLSX.")
+    return text.removeprefix("\ufeff")
+
+
+def _csv_rows(name: str, text: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    if stated := re.match(r'"?sep=(.)"?\s', text):
+        lines.readline()
+    separator = stated[1] if stated else max(",;\t|", key=lambda each: _regularity(text, each))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 0
+    try:
+        for row in reader:
+            line = reader.line_num
+            yield row
+    except csv.Error:
+        raise InvalidInput(
+            f"{name} has an unpaired quotation mark in the row that starts on line {line + 1}."
+        ) from None
+
+
+def _regularity(text: str, separator: str) -> tuple[float, bool, int]:
+    """The true separator cuts the largest share of rows into equally many cells, and not one."""
+    lines = io.StringIO(text[: 2**20], newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    widths = Counter(len(row) for row in islice(filter(None, reader), _HEADER_WITHIN))
+    rows, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 0))
+    # Commas and bars also occur inside values.
+    return rows / max(widths.total(), 1), separator in ";\t", width
+
+
+def _workbook_rows(name: str, content: bytes) -> list[NumberedRow]:
+    """The visible sheet with the most cells: a catalogue often has a cover or notes beside it."""
+    import openpyxl
+
+    sheets = []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # many programs state them wrongly
+                    sheets.append(_filled([_shown(cell) for cell in row] for row in sheet.rows))
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        raise InvalidInput(f"{name} cannot be read as a workbook: save it as XLSX.") from error
+    rows = max(sheets, key=lambda rows: sum(_count(cells) for _, cells in rows), default=[])
+    width = max((len(cells) for _, cells in rows), default=0)
+    for _, cells in rows[:_HEADER_WITHIN]:  # so that a column without a name is still a column
+        cells.extend([""] * (width - len(cells)))
+    return rows
+
+
+def _shown(cell: Any) -> str:
+    """A cell as the spreadsheet shows it: the number 12 in the format 0000 is "0012"."""
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if isinstance(value, str):
+        return value.replace("_x000D_", "")  # Excel's spelling of a carriage return
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if not isinstance(value, int | float):
+        return str(value)
+    if digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or ""):
+        decimals = len(digits[2] or "")
+        if round(value, decimals) == value:
+            return f"{value:0{len(digits[0])}.{decimals}f}"
+    return str(value) if isinstance(value, int) else f"{value:.15g}"
+
+
+def _filled(rows: Iterable[list[str]]) -> list[NumberedRow]:
+    return [(number, row) for number, row in enumerate(rows, 1) if any(map(str.strip, row))]
+
+
+def _count(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _header_position(name: str, rows: list[NumberedRow]) -> int:
+    """Titles and export details above the header are narrower than the table."""
+    if not rows:
+        raise InvalidInput(f"{name} is empty.")
+    top = [cells for _, cells in rows[:_HEADER_WITHIN]]
+    counts = sorted(map(_count, top))
+    usual = counts[len(counts) * 3 // 4]
+    candidates = []
+    for position, cells in enumerate(top):
+        wide = _count(cells) >= 0.75 * usual
+        if _reads_as_names(cells):
+            if wide:
+                return position
+            candidates.append(position)
+        elif wide and not cells[0].rstrip().endswith(":"):
+            break
+    if candidates:  # a header that leaves some columns unnamed
+        best = max(candidates, key=lambda position: _count(top[position]))
+        if 2 * _count(top[best]) > usual:
+            return best
+    raise InvalidInput(f"{name} has no row of column names above its data: add one.")
+
+
+def _reads_as_names(cells: list[str]) -> bool:
+    names = [name for cell in cells if (name := cell.strip())]
+    if any(is_url(name) or suffix_of(name) in PICTURE_SUFFIXES for name in names):
+        return False
+    is_detail = names[0].endswith(":") and not names[-1].endswith(":")
+    return not is_detail and 2 * sum(bool(_NUMBER.fullmatch(n)) for n in names) < len(names)
