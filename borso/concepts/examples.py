@@ -1,6 +1,6 @@
 """Stored float16 vectors, seen as the centred unit vectors that the SVMs learn from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Protocol
 
@@ -12,8 +12,8 @@ from borso.search.exact import Floats, Halves, unit, widen
 
 Rows = NDArray[np.intp]
 
-CHUNK_BYTES = 96 * 2**20
-GRAM_ROWS = 8_000  # 256 MB
+CHUNK_BYTES = 32 * 2**20
+GRAM_ROWS = 12_000  # 576 MB
 _ROUNDING = 1e-10  # a squared distance from the centre that is only noise
 
 
@@ -51,8 +51,8 @@ def _centre_and_scale(rows: Floats, centre: Floats) -> None:
 class Examples:
     """The rows of `vectors`, as `centred_units` about their mean. Read a chunk at a time."""
 
-    def __init__(self, vectors: Vectors) -> None:
-        self._vectors = vectors
+    def __init__(self, vectors: Vectors, pulse: Callable[[], None] = lambda: None) -> None:
+        self._vectors, self._pulse = vectors, pulse
         self.count, self.dimension = vectors.shape
         self.gram: Floats | None = None
         """(count, count) products of the rows, once `plan_for` has found them worth keeping."""
@@ -60,17 +60,18 @@ class Examples:
     @cached_property
     def centre(self) -> Floats:
         total = np.zeros(self.dimension)
-        for rows in self._chunks(CHUNK_BYTES // 32):
+        for rows in self._chunks(CHUNK_BYTES):
             total += unit(self._vectors[rows]).sum(axis=0)
         return (total / self.count).astype(np.float32)
 
     def read(self, rows: Rows) -> Floats:
+        self._pulse()
         return centred_units(self._vectors[rows], self.centre)
 
     def combine(self, coefficients: Floats) -> Floats:
         """Turn (columns, count) coefficients into (columns, dimension) sums of rows."""
         sums = np.zeros((len(coefficients), self.dimension), np.float32)
-        for rows in self._chunks(CHUNK_BYTES // 4, np.flatnonzero(coefficients.any(axis=0))):
+        for rows in self._chunks(CHUNK_BYTES, np.flatnonzero(coefficients.any(axis=0))):
             sums += coefficients[:, rows] @ self.read(rows)
         return sums
 
@@ -79,7 +80,7 @@ class Examples:
         if self.gram is not None:
             return self.gram @ coefficients.T
         sums = self.combine(coefficients)
-        return np.concatenate([self.read(rows) @ sums.T for rows in self._chunks(CHUNK_BYTES // 4)])
+        return np.concatenate([self.read(rows) @ sums.T for rows in self._chunks(CHUNK_BYTES)])
 
     def plan_for(self, column_epochs: int) -> None:
         """Keep the Gram matrix if that is cheaper than so many epochs of one SVM on the vectors."""
@@ -90,14 +91,14 @@ class Examples:
 
     def keep_gram(self) -> None:
         gram = np.empty((self.count, self.count), np.float32)
-        chunks = list(self._chunks(CHUNK_BYTES))
-        for number, rows in enumerate(chunks):
+        for rows in self._chunks(8 * CHUNK_BYTES):
             units, here = self.read(rows), slice(rows[0], rows[-1] + 1)
             gram[here, here] = units @ units.T
-            for earlier in chunks[:number]:
+            for earlier in self._chunks(2 * CHUNK_BYTES, np.arange(rows[0])):
                 there = slice(earlier[0], earlier[-1] + 1)
                 gram[here, there] = units @ self.read(earlier).T
                 gram[there, here] = gram[here, there].T
+            del units  # or two of these chunks would be held at once
         self.gram = gram
 
     def _chunks(self, size: int, rows: Rows | None = None) -> Iterator[Rows]:

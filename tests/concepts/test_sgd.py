@@ -66,7 +66,7 @@ def test_small_chunks_from_a_file_give_the_same_scores(tmp_path, monkeypatch, wi
     vectors, targets = problem(1, 90, 40, 3)
     whole = Examples(vectors)
     expected = solve(whole, targets, 1e-4).scores(whole)
-    monkeypatch.setattr(examples_module, "CHUNK_BYTES", 4 * 40 * 28)
+    monkeypatch.setattr(examples_module, "CHUNK_BYTES", 4 * 40 * 4)
     with (tmp_path / "vectors").open("w+b") as file:
         spool = Spool(file)
         spool.append(vectors[:50])
