@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,8 @@ from borso.descriptors.contract import Progress
 from borso.descriptors.onnx_graph import Floats, Linear
 from borso.descriptors.transformer import Norm
 from borso.errors import InvalidInput, Unavailable
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when huggingface_hub is imported
 
 WEIGHTS = "model.safetensors"
 

@@ -29,7 +29,7 @@ def image_graph(checkpoint: Checkpoint, precision: Precision = "int8") -> bytes:
     side = checkpoint.settings("preprocessor_config.json")["crop_size"]["height"]
     positions = checkpoint.tensor("embeddings.position_embeddings")[0]
 
-    graph = Graph((side, side, 3), np.uint8, precision)
+    graph = Graph((side, side, 3), np.uint8)
     x = transformer.embed_patches(graph, kernel, side, *checkpoint.colour_statistics())
     x = graph.apply("Add", x, _resize_grid(positions[1:], side // settings["patch_size"]))
     class_token = checkpoint.tensor("embeddings.cls_token")[0] + positions[0]
@@ -38,7 +38,7 @@ def image_graph(checkpoint: Checkpoint, precision: Precision = "int8") -> bytes:
         _block(checkpoint, f"encoder.layer.{layer}")
         for layer in range(settings["num_hidden_layers"])
     ]
-    x = transformer.transform(graph, x, blocks, design, token=0)
+    x = transformer.transform(graph, x, blocks, design, precision, token=0)
     return graph.serialise(transformer.normalise(graph, x, checkpoint.norm("layernorm"), design))
 
 

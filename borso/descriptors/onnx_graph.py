@@ -10,9 +10,13 @@ from onnx import helper, numpy_helper
 
 Floats = NDArray[np.float32]
 Precision = Literal["float", "int8"]
+Rounding = Literal["none", "tensor", "gelu"]
+"""How a layer's input becomes bytes: not at all, with one step for the whole tensor, or, coming
+from a GELU, with a step for each token and few values below zero."""
 
 _CONTRIBUTED = "com.microsoft"
-_LOWEST_GELU = 0.171
+_GELU_DIP = 0.171
+"""How far below zero a GELU goes."""
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,6 @@ class Linear:
     weight: Floats
     """(outputs, inputs)"""
     bias: Floats
-
-
-@dataclass(frozen=True)
-class Bytes:
-    """The tensor (values - zero) * steps, with one step for each row."""
-
-    values: str
-    zero: int
-    steps: str
 
 
 def quantise_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -49,9 +44,8 @@ def quantise_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
 class Graph:
     """A graph with one input, `input`. Tensors are known by the names that the methods return."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: type, precision: Precision) -> None:
+    def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
         self.input = "input"
-        self._precision = precision
         self._declared_input = helper.make_tensor_value_info(
             self.input, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
         )
@@ -65,41 +59,24 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def operand(self, x: str, *, from_gelu: bool = False) -> str | Bytes:
-        """Ready `x`, (tokens, width), for `linear`.
-
-        A few tokens of a trained transformer carry values hundreds of times larger than the
-        others do. One step for the whole tensor would round the others to nothing.
-        """
-        if self._precision == "float":
-            return x
-        highest = self.apply("ReduceMax", x, [1])
-        if from_gelu:
-            zero = 16
-            needed = np.float32(_LOWEST_GELU / zero)
-        else:
-            zero = 128
-            needed = np.float32(1e-20)
-            highest = self.apply("Max", highest, self.apply("Neg", self.apply("ReduceMin", x, [1])))
-        steps = self.apply("Max", self.apply("Div", highest, np.float32(255 - zero)), needed)
-        flat = self.apply("Reshape", steps, [-1])
-        zeros = self.apply("Expand", np.uint8(zero), self.apply("Shape", flat))
-        return Bytes(self.apply("QuantizeLinear", x, flat, zeros, axis=0), zero, steps)
-
-    def linear(self, x: str | Bytes, layer: Linear) -> str:
-        if isinstance(x, str):
+    def linear(self, x: str, layer: Linear, rounding: Rounding = "none") -> str:
+        """From (tokens, inputs) to (tokens, outputs)."""
+        if rounding == "none":
             return self.apply("Gemm", x, layer.weight, layer.bias, transB=1)
-        weight, steps = quantise_weights(layer.weight)
-        product = self.apply(
-            "MatMulIntegerToFloat",
-            x.values,
-            weight.T,
-            np.float32(1),
-            steps,
-            np.uint8(x.zero),
-            domain=_CONTRIBUTED,
-        )
-        return self.apply("Add", self.apply("Mul", product, x.steps), layer.bias)
+        weight, weight_steps = quantise_weights(layer.weight)
+        if rounding == "tensor":
+            inputs = (x, weight.T, weight_steps, "", layer.bias)
+            return self.apply("DynamicQuantizeMatMul", *inputs, domain=_CONTRIBUTED)
+
+        zero = np.uint8(16)
+        steps = self.apply("Div", self.apply("ReduceMax", x, [1]), np.float32(255 - zero))
+        steps = self.apply("Max", steps, np.float32(_GELU_DIP / zero))
+        flat = self.apply("Reshape", steps, [-1])
+        zeros = self.apply("Expand", zero, self.apply("Shape", flat))
+        rounded = self.apply("QuantizeLinear", x, flat, zeros, axis=0)
+        operands = (rounded, weight.T, np.float32(1), weight_steps, zero)
+        product = self.apply("MatMulIntegerToFloat", *operands, domain=_CONTRIBUTED)
+        return self.apply("Add", self.apply("Mul", product, steps), layer.bias)
 
     def serialise(self, output: str) -> bytes:
         declared = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)

@@ -31,10 +31,10 @@ def image_graph(checkpoint: Checkpoint, precision: Precision = "int8") -> bytes:
     kernel = checkpoint.linear("vision_model.embeddings.patch_embedding")
     design, blocks = _encoder(checkpoint, "vision")
     side = checkpoint.settings("preprocessor_config.json")["size"]["height"]
-    graph = Graph((side, side, 3), np.uint8, precision)
+    graph = Graph((side, side, 3), np.uint8)
     x = transformer.embed_patches(graph, kernel, side, *checkpoint.colour_statistics())
     positions = checkpoint.tensor("vision_model.embeddings.position_embedding.weight")
-    x = transformer.transform(graph, graph.apply("Add", x, positions), blocks, design)
+    x = transformer.transform(graph, graph.apply("Add", x, positions), blocks, design, precision)
     x = transformer.normalise(graph, x, checkpoint.norm("vision_model.post_layernorm"), design)
     x = _pool(graph, x, checkpoint, design.heads)
     mlp = _mlp(checkpoint, "vision_model.head", "layernorm")
@@ -45,9 +45,9 @@ def text_graph(checkpoint: Checkpoint, precision: Precision = "int8") -> bytes:
     """Its input is the tokens' embeddings: their table is too large to keep in memory."""
     design, blocks = _encoder(checkpoint, "text")
     positions = checkpoint.tensor("text_model.embeddings.position_embedding.weight")
-    graph = Graph(positions.shape, np.float32, precision)
+    graph = Graph(positions.shape, np.float32)
     x = graph.apply("Add", graph.input, positions)
-    x = transformer.transform(graph, x, blocks, design, token=-1)
+    x = transformer.transform(graph, x, blocks, design, precision, token=-1)
     x = transformer.normalise(graph, x, checkpoint.norm("text_model.final_layer_norm"), design)
     return graph.serialise(graph.linear(x, checkpoint.linear("text_model.head")))
 
