@@ -1,0 +1,5 @@
+"""Concepts."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["concepts"])

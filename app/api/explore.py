@@ -1,0 +1,5 @@
+"""Duplicates and the map."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["explore"])

@@ -1,0 +1,5 @@
+"""Predictions."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["predictions"])

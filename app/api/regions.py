@@ -1,0 +1,5 @@
+"""Regions."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["regions"])

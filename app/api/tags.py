@@ -1,0 +1,5 @@
+"""Tags."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["tags"])

@@ -1,0 +1,5 @@
+"""`borso evaluate`."""
+
+import typer
+
+commands = typer.Typer()

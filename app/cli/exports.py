@@ -1,0 +1,5 @@
+"""`borso exports`."""
+
+import typer
+
+commands = typer.Typer()

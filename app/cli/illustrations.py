@@ -1,0 +1,5 @@
+"""`borso illustrations`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`borso imports`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`borso maintenance`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,79 @@
+"""Following background work from the command line, and doing it if no worker is running."""
+
+import sys
+import time
+from contextlib import suppress
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+from app.cli.terminal import printable
+from borso.archive.archive import Archive
+from borso.archive.jobs import Job, cancel_job, get_job
+from borso.archive.keys import COMMAND_LINE
+from borso.archive.status import archive_status
+from borso.errors import BorsoError, Conflict, Unavailable
+from indexer.worker import Worker
+
+_POLL_SECONDS = 0.1
+_PLAIN_SECONDS = 10
+
+
+def progress_bars() -> Progress:
+    """On standard error; they leave nothing behind."""
+    console = Console(stderr=True)
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+
+
+def follow(archive: Archive, job_id: int) -> Job:
+    """Show progress until the job has ended and all that it set off can be searched."""
+    most_pending, printed_at = 0, time.monotonic()
+    with progress_bars() as bars:
+        job_bar, encoding_bar = bars.add_task(""), bars.add_task("Encoding", visible=False)
+        while True:
+            with suppress(Unavailable):
+                job, status = get_job(archive, job_id), archive_status(archive)
+                upkeep = [other for other in status.jobs if other.author is None]
+                pending = status.pending_encodings
+                if job.finished and (job.state != "done" or not (pending or upkeep)):
+                    return job
+                shown = upkeep[0] if job.finished and upkeep and not pending else job
+                activity = printable(shown.error or shown.activity or "Waiting")
+                most_pending = max(most_pending, pending)
+                bars.update(job_bar, description=activity, visible=not shown.finished)
+                bars.update(job_bar, completed=shown.done, total=shown.total or None)
+                bars.update(encoding_bar, completed=most_pending - pending, total=most_pending)
+                bars.update(encoding_bar, visible=pending > 0)
+                if bars.disable and time.monotonic() - printed_at > _PLAIN_SECONDS:
+                    printed_at = time.monotonic()
+                    doing = "" if shown.finished else f"{activity}: {shown.done:,} done; "
+                    print(f"{doing}{pending:,} to encode.", file=sys.stderr)
+            time.sleep(_POLL_SECONDS)
+
+
+def run_job(archive: Archive, job_id: int) -> Job:
+    """Return the job once it is done, or raise its error. Ctrl-C cancels it."""
+    with Worker(archive):
+        try:
+            job = follow(archive, job_id)
+        except KeyboardInterrupt:
+            with suppress(Conflict):
+                cancel_job(archive, job_id, COMMAND_LINE)
+            raise
+    if job.state != "done":
+        raise BorsoError(job.error or "The job was cancelled.")
+    return job

@@ -1,0 +1,5 @@
+"""`borso search`."""
+
+import typer
+
+commands = typer.Typer()

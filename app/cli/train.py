@@ -1,0 +1,5 @@
+"""`borso train`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""The pages: plain ES modules and CSS over the public REST API."""

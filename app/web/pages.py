@@ -1,0 +1,7 @@
+"""Serves the pages."""
+
+from fastapi import FastAPI
+
+
+def add_pages(app: FastAPI) -> None:
+    pass

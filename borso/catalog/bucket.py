@@ -1,0 +1,69 @@
+"""The file store on S3-compatible storage. Credentials come from the usual AWS_* variables."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from borso.catalog.store import scratch_file
+from borso.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def _client(url: str) -> S3Store:
+    return S3Store.from_url(
+        url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
+    )
+
+
+@dataclass(frozen=True)
+class BucketStore:
+    url: str
+
+    @contextmanager
+    def _bucket(self) -> Iterator[S3Store]:
+        try:
+            yield _client(self.url)
+        except (BaseError, PermissionError) as error:
+            log.warning("The bucket failed: %s", str(error).partition("\n")[0])
+            raise Unavailable("The storage bucket cannot be used just now.") from error
+
+    def put(self, key: str, content: bytes | Path, *, durable: bool = True) -> None:
+        with self._bucket() as bucket:
+            bucket.put(key, content)
+
+    def get(self, key: str) -> bytes:
+        with self._bucket() as bucket:
+            return bytes(bucket.get(key).bytes())
+
+    @contextmanager
+    def local(self, key: str) -> Iterator[Path]:
+        with scratch_file() as path:
+            with self._bucket() as bucket, path.open("wb") as file:
+                file.writelines(bucket.get(key).stream())
+            yield path
+
+    def path(self, key: str) -> Path | None:
+        return None
+
+    def exists(self, key: str) -> bool:
+        with suppress(FileNotFoundError), self._bucket() as bucket:
+            return bool(bucket.head(key))
+        return False
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError), self._bucket() as bucket:
+            bucket.delete(key)
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        with self._bucket() as bucket:
+            for batch in bucket.list(prefix, chunk_size=1000):
+                yield from (entry["path"] for entry in batch)
