@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from borso.errors import InvalidInput
-from indexer.sources.entries import Description, Problem, folded
+from indexer.sources.entries import Description, Problem, folded, identifier
 from indexer.sources.joining import join_tables
 from indexer.sources.pairing import Pairing, pair
 from indexer.sources.sheets import Table, values_of
@@ -69,7 +69,7 @@ class Catalogue:
                     f"columns are: {', '.join(table.columns)}. Say which one does with "
                     "--key-column, and where that key is in a file's name with --pattern."
                 )
-            match.problems += table.problems
+            match.unpaired_rows += table.problems
             if pairing:
                 _Describer(table, pairing, self.columns, match).describe(names)
         return match
@@ -82,6 +82,7 @@ def combined(earlier: Description, later: Description) -> Description:
         later.record or earlier.record,
         earlier.public if later.public is None else later.public,
         {**earlier.tags, **later.tags},
+        external_id=later.external_id or earlier.external_id,
     )
 
 
@@ -91,6 +92,7 @@ class _Describer:
         self.tag_columns = [at for name in columns.tags if (at := table.find(name)) is not None]
         self.public_column = table.find(columns.public) if columns.public else None
         self.record_column = table.find(columns.record) if columns.record else None
+        self.id_column = table.find("external_id")
         # CollectionBuilder's compound objects: a row for the whole, and one for each part.
         self.parent_column = table.find("parentid")
         own = table.find("objectid", "id", "pid") if self.parent_column is not None else None
@@ -99,7 +101,7 @@ class _Describer:
             self.record_column = self._likely_record_column()
 
     def _likely_record_column(self) -> int | None:
-        if self.pairing.by_key:
+        if self.pairing.by_key and self.pairing.column != self.id_column:
             return self.pairing.column
         if self.table.joined_on not in (None, self.pairing.column):
             return self.table.joined_on
@@ -155,7 +157,15 @@ class _Describer:
             for column, cell in zip(table.columns, cells, strict=True)
         }
         record = record or (files[0] if files[1:] else None)
-        return Description(metadata, record, self._is_public(cells, rows[0]), tags)
+        external_id = None if self.id_column is None or files[1:] else first[self.id_column]
+        return Description(
+            metadata,
+            identifier(record) if record else None,
+            self._is_public(cells, rows[0]),
+            tags,
+            of_record=self.pairing.by_key and record == first[self.pairing.column],
+            external_id=identifier(external_id) if external_id else None,
+        )
 
     def _is_public(self, cells: list[str], row: int) -> bool | None:
         if self.public_column is None:

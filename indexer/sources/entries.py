@@ -1,5 +1,6 @@
 """What every source yields: entries to import, and the problems that it met on the way."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from borso.imaging.source import Box
 PICTURE_SUFFIXES = frozenset(IMAGE_SUFFIXES) | frozenset(PAGED_SUFFIXES)
 SHEET_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".jsonl"})
 
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _LITTER = frozenset(
     {
         "#recycle",
@@ -28,7 +30,6 @@ _LITTER = frozenset(
         "thumbs.db",
     }
 )
-_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,8 @@ class Description:
     record: str | None = None
     public: bool | None = None
     tags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by where they come from
+    of_record: bool = False  # the metadata is true of every view of the record
+    external_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +82,6 @@ class Listing:
     unseen: list[str] = field(default_factory=list)
 
 
-def is_url(text: str) -> bool:
-    return _URL.match(text) is not None
-
-
 def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _LITTER
 
@@ -101,6 +100,16 @@ def why_not_a_picture(name: str) -> str | None:
     if suffix == ".zip":
         return "a ZIP file: import it by itself"
     return "its name does not end as an image's or a PDF's does"
+
+
+def identifier(text: str) -> str:
+    """The text as a name that the catalogue can store and index; different texts stay apart."""
+    if len(text) <= 200 and text.isprintable():
+        return text
+    written = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text).encode()
+    if len(written) <= 900:
+        return written.decode()
+    return f"{written[:800].decode(errors='ignore')}~{hashlib.sha256(written).hexdigest()[:12]}"
 
 
 def composed(text: str) -> str:

@@ -13,13 +13,18 @@ from typing import BinaryIO
 
 import httpx
 
-from borso.errors import InvalidInput, TooLarge, Unavailable
+from borso.errors import BorsoError, InvalidInput, TooLarge
+from borso.imaging.decoding import format_of
 from indexer.sources.addresses import PublicTransport
 
 ATTEMPTS = 5
 LONGEST_PAUSE = 900.0
 _PASSING = frozenset({408, 429, 500, 502, 503, 504})
 _GIVE_UP_AFTER = 8  # files in a row for which a host failed at every attempt
+
+
+class HostFailing(BorsoError):
+    """Another server is down or overloaded; ours is not."""
 
 
 @dataclass(slots=True)
@@ -61,8 +66,14 @@ class Fetcher:
         self.download(url, content, max_bytes)
         return content.getvalue()
 
+    def download_picture(self, url: str, target: BinaryIO, max_bytes: int) -> None:
+        """Also refuses the sign-in and error pages that some servers send in an image's place."""
+        self.download(url, target, max_bytes)
+        target.seek(0)
+        format_of(target.read(1024))
+
     def download(self, url: str, target: BinaryIO, max_bytes: int) -> None:
-        """Raises InvalidInput if the server refuses, and Unavailable if it keeps failing."""
+        """Raises InvalidInput if the server refuses, and HostFailing if it keeps failing."""
         target.seek(0)
         resume: dict[str, str] = {}
         for attempt in range(ATTEMPTS):
@@ -86,11 +97,11 @@ class Fetcher:
                 trouble = f"could not be read ({error or type(error).__name__})"
             if pause > LONGEST_PAUSE:
                 host.failures = _GIVE_UP_AFTER
-                raise Unavailable(f"{url} {trouble} and asks for a pause of {pause:.0f} seconds.")
+                raise HostFailing(f"{url} {trouble} and asks for a pause of {pause:.0f} seconds.")
             with self._lock:
                 host.next_request = max(host.next_request, time.monotonic() + pause)
         host.failures += 1
-        raise Unavailable(f"{url} {trouble}, {ATTEMPTS} times. Import again later.")
+        raise HostFailing(f"{url} {trouble}, {ATTEMPTS} times. Import again later.")
 
     def _open(self, url: str, resume: dict[str, str], received: int) -> httpx.Response:
         """Follows redirects itself, since httpx would read their bodies without a limit."""
@@ -111,7 +122,7 @@ class Fetcher:
             with self._lock:
                 host, now = self._hosts[name], time.monotonic()
                 if host.failures >= _GIVE_UP_AFTER:
-                    raise Unavailable(f"{name} is not answering. Import again later.")
+                    raise HostFailing(f"{name} is not answering. Import again later.")
                 if (wait := host.next_request - now) <= 0:
                     host.next_request = now + self._interval
                     return

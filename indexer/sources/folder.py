@@ -5,8 +5,17 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
+from borso.archive.imports import is_within
 from borso.errors import InvalidInput
-from indexer.sources.entries import Entry, Listing, Problem, composed, is_litter, why_not_a_picture
+from indexer.sources.entries import (
+    Entry,
+    Listing,
+    Problem,
+    composed,
+    identifier,
+    is_litter,
+    why_not_a_picture,
+)
 
 
 def list_folder(
@@ -40,7 +49,7 @@ def list_folder(
             listing.unseen.append(prefix)
         for child in sorted(children, key=lambda child: child.name):
             path, written = folder / child.name, printable(child.name)
-            name = prefix + composed(written)
+            name = identifier(prefix + composed(written))
             if child.is_symlink() and (reason := _why_not_followed(path, within)):
                 listing.problems.append(Problem(name, reason))
                 listing.unseen.append(name)
@@ -48,7 +57,7 @@ def list_folder(
                 # Links go last, so that a folder reached both ways keeps its real name.
                 add = folders.append if child.is_symlink() else folders.appendleft
                 add((path, name + "/"))
-            elif reason := why_not_a_picture(name) if child.is_file() else "not a regular file":
+            elif reason := why_not_a_picture(written) if child.is_file() else "not a regular file":
                 listing.problems.append(Problem(name, reason))
             else:
                 while name in entries:  # two spellings of one accent, side by side
@@ -61,11 +70,6 @@ def list_folder(
 def printable(name: str | Path) -> str:
     """Bytes that are not UTF-8 appear as \\xe9, so that two such names stay different."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
-
-
-def is_within(path: Path, roots: Sequence[Path]) -> bool:
-    real = Path(os.path.realpath(path))
-    return any(real.is_relative_to(os.path.realpath(root)) for root in roots)
 
 
 def _identity(folder: Path) -> tuple[int, int] | Path:

@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 from borso.errors import BorsoError, InvalidInput, TooLarge
 from borso.imaging.source import Box
 from indexer.sources import iiif_documents as documents
-from indexer.sources.entries import Description, Entry, Problem, Region
+from indexer.sources.entries import Description, Entry, Problem, Region, identifier
 from indexer.sources.fetching import Fetcher
 from indexer.sources.iiif_documents import Mark, Painting
 from indexer.sources.iiif_sizes import base_of, service_of, sized_url, whole_url
@@ -128,8 +128,8 @@ class IiifWalk:
             marks = [mark for it in annotations if (mark := documents.mark_of(it, canvas))]
             service = service_of(main.image)
             entry = Entry(
-                key,
-                name or key,
+                identifier(key),
+                identifier(name or key),
                 copy_to=partial(self._download, main, url),
                 stamp=f"{base_of(service) if service else id_of(main.image)} {main.crop or ''}",
                 canvas=_link(address, canvas, main),
@@ -137,7 +137,12 @@ class IiifWalk:
             )
             metadata = documents.metadata_of(manifest, canvas) | {"manifest": address}
             tags = tuple(tag for mark in marks if mark.box is None for tag in mark.tags)
-            yield entry, Description(metadata, address if has_views else None, tags={"IIIF": tags})
+            yield (
+                entry,
+                Description(
+                    metadata, identifier(address) if has_views else None, tags={"IIIF": tags}
+                ),
+            )
 
     def _annotations(self, holder: Node, base: str) -> list[Node]:
         found = []
@@ -177,7 +182,9 @@ class IiifWalk:
             if url not in tried:
                 tried.add(url)
                 try:
-                    self._fetcher.download(_resolved(base, url), target, self._max_file_bytes)
+                    self._fetcher.download_picture(
+                        _resolved(base, url), target, self._max_file_bytes
+                    )
                     return
                 except InvalidInput as error:
                     refusal = error

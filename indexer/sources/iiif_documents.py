@@ -127,7 +127,10 @@ def _stated_fields(node: Node, labels: dict[str, list[str]]) -> dict[str, list[s
     stated = [(name, node.get(key)) for name, keys in _FIELDS.items() for key in keys]
     stated += [("attribution", it.get("value")) for it in nodes(node.get("requiredStatement"))]
     stated += [("provider", it.get("label")) for it in nodes(node.get("provider"))]
-    stated += [(label_of(it) or "note", it.get("value")) for it in nodes(node.get("metadata"))]
+    stated += [
+        (" ".join(label_of(it).split())[:200] or "note", it.get("value"))
+        for it in nodes(node.get("metadata"))
+    ]
     fields: dict[str, list[str]] = {}
     for name, value in stated:
         if name.casefold() == "title":

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from borso.archive.imports import is_url
 from borso.errors import InvalidInput
-from indexer.sources.entries import PICTURE_SUFFIXES, folded, is_url, suffix_of
+from indexer.sources.entries import PICTURE_SUFFIXES, folded, suffix_of
 from indexer.sources.sheets import Table, values_of
 
 _SAMPLE = 2000

@@ -5,7 +5,8 @@ from functools import partial
 from typing import BinaryIO
 from urllib.parse import unquote
 
-from indexer.sources.entries import PICTURE_SUFFIXES, Entry, Listing, is_url, suffix_of
+from borso.archive.imports import is_url
+from indexer.sources.entries import PICTURE_SUFFIXES, Entry, Listing, identifier, suffix_of
 from indexer.sources.pairing import Pairing, is_derivative
 from indexer.sources.sheets import Table, column_key, values_of
 
@@ -66,7 +67,8 @@ def list_column(
 def url_entry(url: str, download: Callable[[str, BinaryIO], object]) -> Entry:
     name = unquote(url.rstrip("/").rpartition("/")[2]) if url.count("/") > 2 else url
     is_iiif = name.partition(".")[0] in ("default", "native") and url.count("/") > 6
-    return Entry(url, url.split("/")[-5] if is_iiif else name, None, partial(download, url), url)
+    name = identifier(url.split("/")[-5] if is_iiif else name)
+    return Entry(identifier(url), name, None, partial(download, url), url)
 
 
 def _suffix_of_url(url: str) -> str:

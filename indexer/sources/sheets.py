@@ -12,13 +12,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from borso.archive.imports import is_url
 from borso.errors import InvalidInput, TooLarge
-from indexer.sources.entries import PICTURE_SUFFIXES, Problem, composed, folded, is_url, suffix_of
+from indexer.sources.entries import PICTURE_SUFFIXES, Problem, composed, folded, suffix_of
 from indexer.sources.zipped import open_zip
 
 NumberedRow = tuple[int, list[str]]  # the row's number, as a spreadsheet shows it, and its cells
 
+MAX_BYTES = 10**9
 MAX_COLUMNS = 2000
+MAX_ROW_CHARACTERS = 10**6
 _HEADER_WITHIN = 50
 _EMPTY = frozenset({"NULL", "\\N"})
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ T-]*")
@@ -59,11 +62,13 @@ def values_of(cell: str) -> list[str]:
     return [value for part in cell.split("|") if (value := part.strip())]
 
 
-def read_table(path: Path, *, max_bytes: int = 2**30, encoding: str | None = None) -> Table:
+def read_table(path: Path, *, max_bytes: int = MAX_BYTES, encoding: str | None = None) -> Table:
     return table_of(path.name, read_rows(path, max_bytes=max_bytes, encoding=encoding))
 
 
-def read_rows(path: Path, *, max_bytes: int, encoding: str | None = None) -> list[NumberedRow]:
+def read_rows(
+    path: Path, *, max_bytes: int = MAX_BYTES, encoding: str | None = None
+) -> list[NumberedRow]:
     """The rows that are not empty, with their cells as they are written."""
     content = read_bytes(path, max_bytes)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
@@ -87,16 +92,19 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 def table_of(name: str, rows: list[NumberedRow]) -> Table:
     start = _header_position(name, rows)
-    header = [" ".join(composed(cell).split()) for cell in rows[start][1]]
+    header = [" ".join(composed(cell).split())[:190] for cell in rows[start][1]]
     width = len(header)
     if width > MAX_COLUMNS:
         raise TooLarge(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     kept, places, problems = [], [], []
     for number, cells in islice(rows, start + 1, None):
         cells = ["" if (text := cell.strip()) in _EMPTY else text for cell in cells]
-        if not "".join(cells).isascii():
+        if not (whole := "".join(cells)).isascii():
             cells = [composed(cell) for cell in cells]
-        if any(cells[width:]):
+        if len(whole) > MAX_ROW_CHARACTERS:
+            reason = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
+            problems.append(Problem(f"{name} row {number}", reason))
+        elif any(cells[width:]):
             reason = "has more cells than the header: put quotes round a value with a separator"
             problems.append(Problem(f"{name} row {number}", reason))
         elif any(cells) and cells[:width] != header:  # joined exports repeat their header
@@ -128,7 +136,9 @@ def _text(name: str, content: bytes, encoding: str | None) -> str:
             raise InvalidInput(f"{name} cannot be read as {encoding}.") from None
         text = content.decode("cp1252", "replace")  # what Excel's plain "CSV" is in the West
     if "\0" in text:
-        raise InvalidInput(f"{name} is UTF-16 or not text: save it as CSV UTF-8 or as XLSX.")
+        raise InvalidInput(
+            f"{name} holds NUL bytes, as UTF-16 does: save it as CSV UTF-8 or as XLSX."
+        )
     return text.removeprefix("\ufeff")
 
 

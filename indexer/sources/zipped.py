@@ -10,10 +10,19 @@ from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from borso.errors import InvalidInput, TooLarge
-from indexer.sources.entries import Entry, Listing, Problem, composed, is_litter, why_not_a_picture
+from indexer.sources.entries import (
+    Entry,
+    Listing,
+    Problem,
+    composed,
+    identifier,
+    is_litter,
+    why_not_a_picture,
+)
 
 # Scans shrink a few times and spreadsheets some tens; only padding shrinks this much.
 MAX_RATIO = 200
+MAX_ENTRIES = 1_000_000
 _RATIO_APPLIES_FROM = 2**28
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
@@ -44,7 +53,7 @@ def list_zip(archive: zipfile.ZipFile, *, max_file_bytes: int) -> Listing:
     for member in archive.infolist():
         written = _name_of(member)
         parts = [part for part in written.split("/") if part not in ("", ".")]
-        name = "/".join(parts)
+        name = identifier("/".join(parts))
         if ".." in parts or PureWindowsPath(written).anchor:
             listing.problems.append(Problem(written, "its name leads outside the ZIP file"))
         elif written.endswith("/") or any(map(is_litter, parts)):

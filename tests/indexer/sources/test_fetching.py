@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from borso.errors import Forbidden, InvalidInput, TooLarge, Unavailable
+from borso.errors import Forbidden, InvalidInput, TooLarge
 from indexer.sources.addresses import is_public
-from indexer.sources.fetching import ATTEMPTS, Fetcher, retry_after
+from indexer.sources.fetching import ATTEMPTS, Fetcher, HostFailing, retry_after
 from tests.iiif_server import serving
 
 
@@ -41,10 +41,10 @@ def test_a_refusal_is_final_and_a_failure_is_tried_again():
         with pytest.raises(InvalidInput, match="404"):
             read(f"{site.url}/missing")
         site.pages["/a"] = [(503, {}, b"")] * 9
-        with pytest.raises(Unavailable, match="503"):
+        with pytest.raises(HostFailing, match="503"):
             read(f"{site.url}/a")
         site.pages["/b"] = [(429, {"Retry-After": 86400}, b"")]
-        with pytest.raises(Unavailable, match="86400 seconds"):
+        with pytest.raises(HostFailing, match="86400 seconds"):
             read(f"{site.url}/b")
         assert len(site.requests) == 1 + ATTEMPTS + 1
 

@@ -28,7 +28,7 @@ class Offline:
     def read(self, url, max_bytes):
         raise InvalidInput("offline")
 
-    def download(self, url, target, max_bytes):
+    def download_picture(self, url, target, max_bytes):
         self.downloads.append(url)
 
 

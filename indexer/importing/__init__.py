@@ -1,0 +1,20 @@
+"""The `import` job: from a folder, ZIP file, spreadsheet, IIIF document or export to images."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from borso.archive.archive import Archive
+from borso.archive.imports import drop_old_uploads, drop_uploads
+from indexer.importing.context import Import
+from indexer.importing.kinds import import_source
+from indexer.running import RunningJob
+
+
+def run_import(archive: Archive, job: RunningJob) -> dict[str, Any]:
+    drop_old_uploads(archive)
+    with ExitStack() as resources:
+        run = Import(archive, job, resources)
+        import_source(run)
+    if not (run.request.dry_run or run.counts["skipped"]):
+        drop_uploads(archive, [run.request.source, *run.request.metadata])
+    return run.result()

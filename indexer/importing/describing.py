@@ -1,0 +1,85 @@
+"""Writes what a source says of images, beneath whatever curators have said."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from borso.archive import metadata
+from borso.archive.metadata import Metadata, describe, set_records
+from borso.catalog.columns import among
+from borso.catalog.tables import images, records
+from borso.catalog.terms import field_key
+from indexer.importing.context import Import
+from indexer.sources.entries import Description
+
+_SILENT = Description()
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    image_id: int
+    name: str
+    description: Description
+
+
+def apply_descriptions(
+    run: Import, connection: sa.Connection, collection_id: int, subjects: Sequence[Subject]
+) -> set[int]:
+    """Returns the ids of the images that changed."""
+    said = {it.image_id: it.description for it in subjects if it.description != _SILENT}
+    if not said:
+        return set()
+    names = {subject.image_id: subject.name for subject in subjects}
+    record_ids = _records(run, connection, collection_id, list(said.values()))
+    query = sa.select(images.c.id, images.c.metadata).where(among(images.c.id, said))
+    before: dict[int, Metadata | None] = dict(connection.execute(query).all())
+    changed, overruled = describe(
+        connection,
+        {
+            image_id: metadata.Description(
+                _updated(run, before[image_id], each.metadata) if each.metadata else None,
+                record_ids[each.record] if each.record else None,
+                each.public,
+            )
+            for image_id, each in said.items()
+        },
+    )
+    for kept in overruled:
+        reason = f"{kept.author or 'a curator'} has set its {kept.field}, and that stays"
+        run.note("conflict", names[kept.image_id], reason)
+    return set(changed)
+
+
+def _records(
+    run: Import, connection: sa.Connection, collection_id: int, said: Sequence[Description]
+) -> dict[str, int]:
+    """A record keeps its own metadata too, for the views that are uploaded later."""
+    keys: dict[str, Metadata | None] = {each.record: None for each in said if each.record}
+    if not keys:
+        return {}
+    query = sa.select(records.c.key, records.c.metadata).where(
+        records.c.collection_id == collection_id, among(records.c.key, keys)
+    )
+    before: dict[str, Metadata] = dict(connection.execute(query).all())
+    for each in said:
+        if each.record and each.of_record:
+            keys[each.record] = _updated(run, before.get(each.record), each.metadata)
+        elif each.record and before.get(each.record):
+            # A field that is now empty must not show through from an earlier sheet.
+            cleared = {field: None for field, value in each.metadata.items() if value is None}
+            before[each.record] = keys[each.record] = _merged(before[each.record], cleared)
+    return set_records(connection, collection_id, keys)
+
+
+def _updated(run: Import, before: Metadata | None, stated: Mapping[str, Any]) -> Metadata:
+    """Fields that the source does not mention came from another sheet, and stay unless pruned."""
+    return _merged({} if run.request.prune else before or {}, stated)
+
+
+def _merged(before: Metadata, stated: Mapping[str, Any]) -> Metadata:
+    if not before.keys() <= stated.keys():  # a column that changed case is still the same field
+        spelling = {field_key(field): field for field in before}
+        stated = before | {spelling.get(field_key(f), f): value for f, value in stated.items()}
+    return {field: value for field, value in stated.items() if value is not None}

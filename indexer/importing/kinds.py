@@ -1,0 +1,170 @@
+"""The course of an import, for each kind of source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from shutil import copyfileobj
+from typing import BinaryIO
+from uuid import uuid4
+
+from borso.archive.imports import UPLOADED, is_url
+from indexer.importing.context import Import
+from indexer.importing.existing import describe_existing, describes_local_images
+from indexer.importing.identity import identify
+from indexer.importing.locating import kind_of, local_path, name_in
+from indexer.importing.pruning import settle_missing
+from indexer.importing.syncing import Described, Sync
+from indexer.sources import iiif_documents
+from indexer.sources.catalogue import Catalogue, Columns, combined
+from indexer.sources.entries import Description, Entry, Listing, composed, identifier
+from indexer.sources.folder import list_folder
+from indexer.sources.iiif import MAX_DOCUMENT_BYTES, IiifWalk
+from indexer.sources.pairing import Pairing
+from indexer.sources.sheet_source import has_paths, list_column, url_column
+from indexer.sources.sheets import Table, read_bytes, read_table
+from indexer.sources.zipped import MAX_ENTRIES, list_zip, open_zip
+
+
+def import_source(run: Import) -> None:
+    request, settings = run.request, run.archive.settings
+    path = local_path(run, request.source)
+    name = name_in(request.source) if _is_remote(request.source) else path.name
+    kind = kind_of(path, name)
+    sheets = [path] * (kind == "sheet") + [local_path(run, each) for each in request.metadata]
+    tables = [read_table(it, encoding=request.encoding) for it in sheets]
+    columns = Columns(
+        request.key_column,
+        request.pattern,
+        request.record_column,
+        request.join_column,
+        request.tag_columns,
+        request.public_column,
+    )
+    catalogue = Catalogue(tables, columns)
+    title = name if kind == "folder" else Path(name).stem
+    if kind == "folder":
+        _import_listing(run, _list_folder(run, path), title, catalogue)
+    elif kind == "zip":
+        zipped = open_zip(path, max_bytes=settings.max_archive_bytes, max_entries=MAX_ENTRIES)
+        run.resources.enter_context(zipped)
+        listing = list_zip(zipped, max_file_bytes=settings.max_file_bytes)
+        _import_listing(run, listing, title, catalogue)
+    elif kind == "picture":
+        _import_listing(run, Listing([_lone_entry(run, path, name)]), title, catalogue)
+    elif kind == "iiif":
+        _import_iiif(run, path, name, catalogue)
+    elif tables:
+        _import_sheet(run, path, title, catalogue)
+
+
+def _is_remote(address: str) -> bool:
+    return is_url(address) or address.startswith(UPLOADED)
+
+
+def _list_folder(run: Import, folder: Path) -> Listing:
+    own = (run.archive.folder, run.archive.models)
+    return list_folder(folder, within=run.roots, leave_out=own, check_in=run.check_in)
+
+
+def _lone_entry(run: Import, path: Path, name: str) -> Entry:
+    name = identifier(composed(name))
+    if not _is_remote(run.request.source):
+        return Entry(name, name, path)
+
+    def copy_to(target: BinaryIO) -> None:
+        with path.open("rb") as temporary:
+            copyfileobj(temporary, target)
+
+    return Entry(name, name, None, copy_to, stamp=uuid4().hex)
+
+
+def _import_listing(
+    run: Import,
+    listing: Listing,
+    title: str,
+    catalogue: Catalogue,
+    settled: Sequence[tuple[Table, Pairing]] = (),
+) -> None:
+    described = _described(run, [(e, Description()) for e in listing.entries], catalogue, settled)
+    run.note_all("skipped", listing.problems)
+    if not listing.entries:
+        run.note("notice", title, "no images were found")
+    source = identify(run, run.request.source, title, listing.entries)
+    sync = Sync(run, source, {entry.key for entry in listing.entries})
+    run.activity, run.total = "Importing", len(described)
+    sync.take(described)
+    is_partial = settled and any(table.problems for table in catalogue.tables)
+    doubt = "some rows of the spreadsheet could not be read" if is_partial else None
+    settle_missing(run, source, sync.seen, listing.unseen, doubt)
+
+
+def _described(
+    run: Import,
+    found: list[Described],
+    catalogue: Catalogue,
+    settled: Sequence[tuple[Table, Pairing]] = (),
+) -> list[Described]:
+    """The entries with what the catalogue and their folders add to their own descriptions."""
+    request = run.request
+    if not (catalogue.tables or request.tags_from_folders):
+        return found
+    match = catalogue.match([entry.name for entry, _ in found], settled)
+    run.note_match(match, [entry.name for entry, _ in found] if catalogue.tables else [])
+    # A row that has left the sheet must not leave its image public.
+    unlisted = Description(public=False if request.public_column else None)
+    described = []
+    for position, (entry, own) in enumerate(found):
+        description = match.descriptions.get(position, unlisted)
+        if entry.canvas:
+            description = combined(own, description)
+        elif request.tags_from_folders:
+            folders = tuple(entry.name.split("/")[:-1])
+            description = replace(description, tags={**description.tags, "folders": folders})
+        described.append((entry, description))
+    return described
+
+
+def _import_iiif(run: Import, path: Path, name: str, catalogue: Catalogue) -> None:
+    address, settings = run.request.source, run.archive.settings
+    document = iiif_documents.parse(read_bytes(path, MAX_DOCUMENT_BYTES), name)
+    walk = IiifWalk(
+        run.fetcher,
+        lambda problem: run.note_all("skipped", [problem]),
+        max_depth=settings.max_collection_depth,
+        max_file_bytes=settings.max_file_bytes,
+    )
+    manifests = filter(None, walk.manifests(document, address if is_url(address) else name))
+    if catalogue.tables:  # pairing needs every name first
+        manifests = filter(None, [_described(run, list(chain(*manifests)), catalogue)])
+    first = next(manifests, [])
+    title = iiif_documents.label_of(document) or Path(name).stem
+    source = identify(run, address, title, [entry for entry, _ in first])
+    sync = Sync(run, source, None)
+    for manifest in chain([first], manifests):
+        run.activity, run.total = "Downloading", run.total + len(manifest)
+        sync.take(manifest)
+    doubt = None if walk.complete else "some manifests could not be read"
+    settle_missing(run, source, sync.seen, doubt=doubt)
+
+
+def _import_sheet(run: Import, path: Path, title: str, catalogue: Catalogue) -> None:
+    """Files beside the sheet come first, then images already in the archive, then its URLs."""
+    key = run.request.key_column
+    for table in catalogue.tables:
+        if not _is_remote(run.request.source) and has_paths(table):
+            beside = _list_folder(run, path.parent)
+            pairing = catalogue.pairing(table, [entry.name for entry in beside.entries])
+            if pairing and pairing.rows_of and not pairing.by_key:
+                local = beside.entries, pairing
+                listing, rows = list_column(table, pairing.column, local, run.download_picture)
+                listing.unseen = beside.unseen
+                return _import_listing(run, listing, title, catalogue, [(table, rows)])
+    for table in catalogue.tables:
+        column = table.find(key) if key else url_column(table)
+        if column is None:
+            continue
+        listing, rows = list_column(table, column, None, run.download_picture)
+        if listing.entries and (key or not describes_local_images(run, catalogue, table)):
+            return _import_listing(run, listing, title, catalogue, [(table, rows)])
+    return describe_existing(run, catalogue)
