@@ -1,0 +1,199 @@
+"""Groups of near-duplicates. They are only ever shown: deleting is a curator's decision.
+
+Each image is examined once, against its few nearest neighbours in the index. The pairs that prove
+to be copies are kept in the file store, so later calls examine only what is new.
+"""
+
+import io
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+import sqlalchemy as sa
+
+from borso.archive import indexes
+from borso.archive.archive import Archive
+from borso.archive.descriptors import Descriptor, choose_descriptor
+from borso.archive.images import Image, load_images
+from borso.archive.originals import OriginalMissing
+from borso.archive.pictures import load_pictures, picture_jpeg
+from borso.archive.scope import EVERYTHING, Scope, condition, scope_ids
+from borso.archive.snapshots import changes_since
+from borso.catalog.columns import among
+from borso.catalog.tables import images
+from borso.descriptors.presets import DEFAULT
+from borso.errors import UnreadableImage
+from borso.imaging.previews import read_preview
+from borso.search.copies import Sketch, are_copies, sketch
+from borso.search.exact import Ids
+from borso.search.index import Selection
+from borso.search.ranking import nearest
+from borso.search.snapshot import DamagedSnapshot, read_arrays
+
+FOLDER = "duplicates"
+
+_NEIGHBOURS = 32
+_SCAN_BUDGET = 4000  # a copy lies in the image's own cell or one beside it
+_PROMISING = 0.4  # past the nearest neighbour, only those with this centred cosine are looked at
+_MOST_MISSES = 3
+_SKETCHES = 512
+_SKETCHED_SIZE = 512
+_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Group:
+    images: list[Image]
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    groups: list[Group]
+    """The largest first."""
+    total: int
+    next_offset: int | None
+    unexamined: int
+    """While it is above 0, groups may be missing; each request examines more images."""
+
+
+class _Survey:
+    def __init__(self, _: Archive) -> None:
+        from scipy.cluster.hierarchy import DisjointSet  # slow to import, and seldom needed
+
+        self.lock = threading.Lock()
+        self.revision = 0
+        self.waiting: Ids = np.empty(0, np.int64)
+        self.copies = DisjointSet()
+        """Of picture ids. One alone in its set is shown by several images."""
+
+    def advance(self, archive: Archive, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        with archive.database.read() as connection:
+            descriptor = choose_descriptor(archive, connection, DEFAULT)
+        self._take_in_saved(archive, descriptor)
+        changes = changes_since(archive, descriptor, self.revision)
+        self.waiting = np.union1d(np.setdiff1d(self.waiting, changes.touched), changes.encoded)
+        self.revision = changes.revision
+        if not len(self.waiting):
+            return None
+        selection = indexes.select(archive, descriptor, EVERYTHING)
+        self.waiting = np.intersect1d(self.waiting, selection.ids(), assume_unique=True)
+        sketches = lru_cache(_SKETCHES)(partial(_sketch_of, archive))
+        while True:
+            self._examine(archive, selection, self.waiting[:_BATCH], sketches)
+            self.waiting = self.waiting[_BATCH:]
+            if not len(self.waiting) or time.monotonic() > deadline:
+                return self._save(archive, descriptor)
+
+    def _examine(
+        self,
+        archive: Archive,
+        selection: Selection,
+        ids: Ids,
+        sketches: Callable[[int], Sketch | None],
+    ) -> None:
+        codes = selection.index.codes(ids)
+        near = [nearest(selection, code, _NEIGHBOURS, _SCAN_BUDGET) for code in codes]
+        query = sa.select(*images.c["id", "picture_id", "parent_id"]).where(
+            among(images.c.id, np.concatenate([ids, *(others for others, _ in near)]))
+        )
+        with archive.database.read() as connection:
+            rows = {row.id: row for row in connection.execute(query)}
+        for image_id, (others, cosines) in zip(ids.tolist(), near, strict=True):
+            if own := rows.get(image_id):
+                candidates = [
+                    (other.picture_id, cosine)
+                    for other, cosine in zip(map(rows.get, others.tolist()), cosines, strict=True)
+                    # A region that fills its page is not a second copy of it.
+                    if other and own.id not in (other.id, other.parent_id)
+                    if other.id != own.parent_id
+                ]
+                self._link(own.picture_id, candidates, sketches)
+
+    def _link(
+        self,
+        picture: int,
+        candidates: list[tuple[int, float]],
+        sketches: Callable[[int], Sketch | None],
+    ) -> None:
+        misses = 0
+        for other, cosine in candidates:
+            known = picture in self.copies and other in self.copies
+            if known and self.copies.connected(picture, other):
+                continue
+            if misses == _MOST_MISSES or (misses and cosine < _PROMISING):
+                return
+            if (first := sketches(picture)) is None:
+                return
+            if (second := sketches(other)) is not None and are_copies(first, second):
+                self._join(picture, other)
+            else:
+                misses += 1
+
+    def _join(self, picture: int, other: int) -> None:
+        self.copies.add(picture)
+        self.copies.add(other)
+        self.copies.merge(picture, other)
+
+    def _take_in_saved(self, archive: Archive, descriptor: Descriptor) -> None:
+        """Another process, or an earlier one, may have got further."""
+        try:
+            saved = read_arrays(io.BytesIO(archive.store.get(_key(descriptor))))
+        except (FileNotFoundError, DamagedSnapshot):
+            return
+        if (saved["revision"], -len(saved["waiting"])) > (self.revision, -len(self.waiting)):
+            self.revision, self.waiting = int(saved["revision"]), saved["waiting"]
+            for picture, other in saved["links"].tolist():
+                self._join(picture, other)
+
+    def _save(self, archive: Archive, descriptor: Descriptor) -> None:
+        links = np.array([(picture, self.copies[picture]) for picture in self.copies], np.int64)
+        file = io.BytesIO()
+        np.savez(file, revision=self.revision, waiting=self.waiting, links=links)
+        archive.store.put(_key(descriptor), file.getvalue(), durable=False)
+
+
+def _key(descriptor: Descriptor) -> str:
+    return f"{FOLDER}/{descriptor.identity}.npz"
+
+
+def _sketch_of(archive: Archive, picture_id: int) -> Sketch | None:
+    with archive.database.read() as connection:
+        picture = load_pictures(archive, connection, [picture_id]).get(picture_id)
+    try:
+        return (
+            sketch(read_preview(picture_jpeg(archive, picture, _SKETCHED_SIZE)))
+            if picture
+            else None
+        )
+    except (OriginalMissing, UnreadableImage):  # neither a preview nor an original is left
+        return None
+
+
+def find_duplicates(
+    archive: Archive, scope: Scope, *, limit: int = 50, offset: int = 0, seconds: float = 5
+) -> Duplicates:
+    """Examine new images for about `seconds`, then list the groups within the scope."""
+    survey = archive.state(_Survey)
+    asked_at = time.monotonic()
+    with survey.lock:
+        survey.advance(archive, seconds - (time.monotonic() - asked_at))
+        labels = {picture: survey.copies[picture] for picture in survey.copies}
+        waiting = survey.waiting
+    members = defaultdict(list)
+    with archive.database.read() as connection:
+        if scope.for_visitor:
+            waiting = np.intersect1d(waiting, scope_ids(connection, archive, scope.unfiltered()))
+        query = sa.select(images.c.id, images.c.picture_id).where(
+            among(images.c.picture_id, labels), condition(connection, archive, scope)
+        )
+        for image_id, picture_id in connection.execute(query.order_by(images.c.id)):
+            members[labels[picture_id]].append(image_id)
+        found = sorted((ids for ids in members.values() if len(ids) > 1), key=len, reverse=True)
+        end = offset + limit
+        groups = [Group(load_images(connection, archive, scope, ids)) for ids in found[offset:end]]
+    return Duplicates(groups, len(found), end if len(found) > end else None, len(waiting))

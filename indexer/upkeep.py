@@ -1,0 +1,103 @@
+"""The `index` job: publishes a new snapshot when enough has changed, refitted when that is due.
+
+Searches never wait for it. They add what is newer than their snapshot by themselves.
+"""
+
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+import sqlalchemy as sa
+
+from borso.archive import snapshots
+from borso.archive.archive import Archive
+from borso.archive.descriptors import Descriptor, added_descriptors
+from borso.archive.snapshots import Edition
+from borso.catalog.tables import encodings
+from indexer.running import RunningJob
+
+Step = Literal["refit", "merge"]
+
+_SECONDS_BETWEEN_LOOKS = 5  # during a backlog, when every committed batch asks for upkeep
+_UNWRITTEN = Edition(revision=0, size=0, size_at_fit=0, added_since_fit=0)
+
+
+@dataclass
+class _Memory:
+    verified: set[str] = field(default_factory=set)
+    looked_at: dict[int, float] = field(default_factory=dict)
+    swept_for: object = None
+
+
+def _memory(_: Archive) -> _Memory:
+    return _Memory()
+
+
+def due_step(edition: Edition, changes: int, added: int, *, backlog: bool) -> Step | None:
+    """Each threshold is a share of the size, so upkeep costs a constant amount an image.
+
+    While a backlog is being encoded, the cores are better spent on that.
+    """
+    growth = edition.added_since_fit + added
+    if growth > (max(edition.size_at_fit, 4000) if backlog else edition.size_at_fit // 5):
+        return "refit"
+    if changes > (max(edition.size // 32, 4000) if backlog else max(edition.size // 500, 250)):
+        return "merge"
+    return None
+
+
+def run_upkeep(archive: Archive, job: RunningJob) -> None:
+    memory = archive.state(_memory)
+    with archive.database.read() as connection:
+        indexed = [d for d in added_descriptors(connection) if d.preset.kind != "local"]
+        backlogs = [_has_backlog(connection, descriptor) for descriptor in indexed]
+    keys = []
+    for descriptor, backlog in zip(indexed, backlogs, strict=True):
+        key = descriptor.snapshot
+        if not backlog or time.monotonic() > memory.looked_at.get(descriptor.id, 0):
+            key = _keep_up(archive, job, descriptor, backlog)
+            memory.looked_at[descriptor.id] = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        keys.append(key)
+    if keys != memory.swept_for:
+        snapshots.sweep(archive)
+        memory.swept_for = keys
+
+
+def _has_backlog(connection: sa.Connection, descriptor: Descriptor) -> bool:
+    pending = sa.exists().where(
+        encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
+    )
+    return bool(connection.scalar(sa.select(pending)))
+
+
+def _keep_up(
+    archive: Archive, job: RunningJob, descriptor: Descriptor, backlog: bool
+) -> str | None:
+    """Return the key of the descriptor's snapshot, new or old."""
+    key = descriptor.snapshot if _is_sound(archive, descriptor.snapshot) else None
+    edition = Edition.of(key) if key else _UNWRITTEN
+    changes = snapshots.changes_since(archive, descriptor, edition.revision)
+    count = len(changes.encoded if backlog or not key else changes.touched)
+    step = due_step(edition, count, len(changes.encoded), backlog=backlog)
+    if step is None:
+        return key
+    if step == "merge" and key and (snapshot := snapshots.load(archive, key)):
+        projection = snapshot.projection
+        rows = snapshots.encode_rows(archive, descriptor, projection, changes.encoded, job.progress)
+        snapshot, edition = snapshot.merged(changes.touched, rows), edition.after(changes)
+    else:
+        snapshot, edition = snapshots.build(archive, descriptor, job.progress)
+    key = snapshots.publish(archive, descriptor, snapshot, edition, job.confirm)
+    archive.state(_memory).verified.add(key)
+    return key
+
+
+def _is_sound(archive: Archive, key: str | None) -> bool:
+    """A snapshot that this process did not write is read through once."""
+    verified = archive.state(_memory).verified
+    if key is None or (key in verified and archive.store.exists(key)):
+        return key is not None
+    sound = snapshots.load(archive, key) is not None
+    if sound:
+        verified.add(key)
+    return sound
