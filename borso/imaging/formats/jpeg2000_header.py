@@ -30,7 +30,7 @@ def read_header(source: Source) -> Header:
     colour_space = profile = None
     with opened(source) as file:
         boxed = file.read(2) != _START
-        for name, start, end in _boxes(file, 0, byte_count(source)) if boxed else ():  # noqa: B007
+        for name, start, end in _boxes(file, 0, byte_count(source)) if boxed else ():
             if name == b"jp2h":
                 colour_space, profile = _colours(file, start, end)
             elif name == b"jp2c":
