@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from borso.descriptors.contract import Pixels
 
+SIDE = 4
+"""A patch is this many bins wide and high."""
+
 _CELL_ROWS = (1 / 3, 1 / 2, 2 / 3)
 _CELL_COLUMNS = (1 / 2,)
 CELLS = 8
@@ -16,6 +19,8 @@ CELLS = 8
 
 _REGIONS = ((*range(CELLS),), (0, 2), (1, 3), (4, 6), (5, 7), (0, 1), (2, 3, 4, 5), (6, 7))
 
+_PAPER_WIDTH = 640
+_PAPER_MOST_AREA = 3 * _PAPER_WIDTH**2
 _TILE = 1024  # patches; their descriptors stay in the processor's cache
 
 
@@ -30,6 +35,7 @@ def regions(by_cell: NDArray[np.float64]) -> NDArray[np.float64]:
 class Tile:
     """A rectangle of patches within one cell, by the centres of their top left bins."""
 
+    bin_size: int
     cell: int
     rows: NDArray[np.int64]
     columns: NDArray[np.int64]
@@ -39,12 +45,10 @@ class Tile:
 class Grid:
     """The defaults are the paper's, which are those of VLFeat's vl_phow."""
 
-    area: int = 640 * 480
-    """Every picture is scaled to about this many pixels."""
+    area: int | None = None
+    """Every picture is scaled to about this many pixels, or else to the paper's width."""
     bin_sizes: tuple[int, ...] = (4, 6, 8, 10)
     step: int = 3
-    side: int = 4
-    """A patch is this many bins wide and high."""
     pyramid: bool = False
 
     @property
@@ -52,11 +56,17 @@ class Grid:
         return CELLS if self.pyramid else 1
 
     def resize(self, pixels: Pixels) -> Pixels:
-        """Scale to the grid's area. A strip is squeezed until its height holds a few patches."""
+        """Scale for this grid. A strip is squeezed until its short side holds a few patches."""
         height, width = pixels.shape[:2]
-        shortest = (self.side + 1) * max(self.bin_sizes)
-        scale = (self.area / (height * width)) ** 0.5
-        size = [min(max(round(n * scale), shortest), self.area // shortest) for n in (width, height)]
+        area = self.area or min(_PAPER_WIDTH**2 * height / width, _PAPER_MOST_AREA)
+        scale = (area / (height * width)) ** 0.5
+        shortest = (SIDE + 1) * max(self.bin_sizes)
+        longest = (self.area or _PAPER_MOST_AREA) // shortest
+        size = [max(min(round(side * scale), longest), shortest) for side in (width, height)]
+        # Halving is ten times as fast as averaging by any other factor.
+        while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+            half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            pixels = np.asarray(half, np.uint8)
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
 
@@ -68,7 +78,10 @@ class Grid:
         for band, rows in enumerate(bands):
             for start in range(0, len(rows), tall):
                 for half, columns in enumerate(halves):
-                    yield Tile(2 * band + half, rows[start : start + tall], columns)
+                    yield Tile(bin_size, 2 * band + half, rows[start : start + tall], columns)
+
+    def centres(self, positions: NDArray[np.int64], bin_size: int) -> NDArray[np.float64]:
+        return positions.astype(np.float64) + (SIDE - 1) * bin_size / 2
 
     def tile_rows(self, width: int) -> int:
         return max(1, _TILE * self.step // width)
@@ -76,10 +89,12 @@ class Grid:
     def _positions(
         self, length: int, bin_size: int, cuts: tuple[float, ...]
     ) -> list[NDArray[np.int64]]:
-        span = (self.side - 1) * bin_size
+        span = (SIDE - 1) * bin_size
         # Patches of every size share their centres.
-        first = (self.side - 1) * (max(self.bin_sizes) - bin_size) // 2
+        first = (SIDE - 1) * (max(self.bin_sizes) - bin_size) // 2
         positions = np.arange(first, length - span, self.step)
         if not self.pyramid:
             return [positions]
-        return np.split(positions, np.searchsorted((positions + span / 2) / length, cuts))
+        return np.split(
+            positions, np.searchsorted(self.centres(positions, bin_size) / length, cuts)
+        )

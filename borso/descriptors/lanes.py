@@ -6,18 +6,22 @@ LLVM, so it runs on any processor. Indices count elements of a C-contiguous arra
 shape, and are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import njit
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 LANES = 8
 
 _Arguments = ParamSpec("_Arguments")
+_Element = TypeVar("_Element", bound=np.generic)
 _Result = TypeVar("_Result")
 
 
@@ -27,10 +31,18 @@ def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Res
     return cast(Callable[_Arguments, _Result], compiled)
 
 
+def aligned(shape: tuple[int, ...], dtype: type[_Element]) -> NDArray[_Element]:
+    """Like np.empty, but a register's load never straddles two cache lines."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
 class _Lanes(types.Type):
     def __init__(self, element: Any) -> None:
         self.element = element
-        super().__init__(f"{LANES} x {element}")
+        super().__init__(f"{LANES} x {element}")  # type: ignore[no-untyped-call]
 
 
 @register_model(_Lanes)
@@ -41,7 +53,9 @@ class _Register(models.PrimitiveModel):
 
 
 _FLOATS = _Lanes(types.float32)
+_INTEGERS = _Lanes(types.int32)
 _FLOAT_REGISTER = ir.VectorType(ir.FloatType(), LANES)
+_INTEGER_REGISTER = ir.VectorType(ir.IntType(32), LANES)
 
 
 def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,21 +90,67 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @_instruction
 def spread(_: Any, number: Any) -> Any:
-    """The same float32 in every lane."""
+    """The same number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOAT_REGISTER(None), arguments[0], ir.IntType(32)(0))
+        blank = context.get_value_type(signature.return_type)(None)
+        first = builder.insert_element(blank, arguments[0], ir.IntType(32)(0))
         return _shuffle(builder, first, [0] * LANES)
 
-    return _FLOATS(types.float32), emit
+    return _Lanes(number)(number), emit
 
 
 @_instruction
-def as_floats(_: Any, integers: Any) -> Any:
+def as_floats(_: Any, integers: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sitofp(arguments[0], _FLOAT_REGISTER)
+        return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
 
-    return _FLOATS(integers), emit
+    return _Lanes(kind.dtype)(_INTEGERS, kind), emit
+
+
+@_instruction
+def from_halves(_: Any, bits: Any) -> Any:
+    """Read the bits of float16 values, which Numba has no type for."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Put the sign and the rest in their places; the product then corrects the exponent.
+        wide = builder.shl(builder.sext(arguments[0], _INTEGER_REGISTER), _INTEGER_REGISTER(13))
+        floats = builder.bitcast(
+            builder.and_(wide, _INTEGER_REGISTER(~0x70000000)), _FLOAT_REGISTER
+        )
+        return builder.fmul(floats, _FLOAT_REGISTER(2.0**112))
+
+    return _FLOATS(_Lanes(types.int16)), emit
+
+
+@_instruction
+def pair(_: Any, first: Any, second: Any) -> Any:
+    """Round two floats to int16 and keep both in one lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Beside this number a float's unit is 1, so the sum's low bits are the rounded value.
+        rounder = _FLOAT_REGISTER(1.5 * 2**23)
+        low, high = (
+            builder.bitcast(builder.fadd(x, rounder), _INTEGER_REGISTER) for x in arguments
+        )
+        low = builder.and_(low, _INTEGER_REGISTER(0xFFFF))
+        return builder.or_(low, builder.shl(high, _INTEGER_REGISTER(16)))
+
+    return _INTEGERS(_FLOATS, _FLOATS), emit
+
+
+@_instruction
+def dot_pairs(_: Any, left: Any, right: Any) -> Any:
+    """In each lane, the dot product of two pairs: one instruction on x86."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(x, narrow), wide) for x in arguments))
+        return builder.add(
+            *(_shuffle(builder, products, [*range(i, 2 * LANES, 2)]) for i in (0, 1))
+        )
+
+    return _INTEGERS(_INTEGERS, _INTEGERS), emit
 
 
 @_instruction
@@ -114,8 +174,8 @@ def total(_: Any, lanes: Any) -> Any:
 
 def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if signature.return_type == _FLOATS:
-            return getattr(builder, f"f{name}")(*arguments, flags=["contract"])
+        if isinstance(signature.return_type.element, types.Float):
+            return getattr(builder, f"f{name}")(*arguments, flags=["contract", "reassoc", "nsz"])
         return getattr(builder, name)(*arguments)
 
     @_instruction

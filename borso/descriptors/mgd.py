@@ -1,47 +1,50 @@
-"""The Multivariate Gaussian Descriptor of Grana et al."""
+"""The Multivariate Gaussian Descriptor as Grana et al. define it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from borso.descriptors.contract import Encoding, Pixels
-from borso.descriptors.gaussian import Gaussian, embed, pack
-from borso.descriptors.grid import Grid, regions
-from borso.descriptors.sift import dense_sift
+from borso.descriptors.contract import Encoder, Encoding, Pixels
+from borso.descriptors.gaussian import embed, pack
+from borso.descriptors.grid import Grid
+from borso.descriptors.local import Described, describe
+from borso.descriptors.moments import Moments
+from borso.descriptors.tuned_mgd import TunedMgd
 
-OPPONENT = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[3], [2], [6]])
+RIDGE = 1e-4  # the paper names none; a flat region's covariance is singular without one
 
 
 @dataclass(frozen=True)
 class Mgd:
-    name: str
+    local: str
+    grid: Grid
 
     def encode(self, pixels: Pixels) -> Encoding:
-        small = self.name == "mgd"
-        grid = Grid(49_000, step=4) if small else Grid(pyramid=self.name == "mgd-pyramid")
-        image = grid.resize(pixels).astype(np.float32) / 255
-        if small:
-            image = cv2.transform(image, OPPONENT)
-        if self.name == "mgd-sift":
-            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        planes = cv2.split(image)
-        counts, sums = np.zeros(grid.cells), np.zeros((grid.cells, len(planes), 128))
-        products = np.zeros((grid.cells, len(planes), 128, 128))
-        for tile, values in dense_sift(planes, grid):
-            counts[tile.cell] += values.shape[1]
-            sums[tile.cell] += np.ones(values.shape[1], np.float32) @ values
-            products[tile.cell] += values.transpose(0, 2, 1) @ values
-        ridge = np.eye(128) * (1e-5 if small else 1e-4)
-        gaussians = [
-            Gaussian(s / n, (p - np.outer(s, s) / n) / (n - 1) + ridge)
-            for n, ss, ps in zip(regions(counts), regions(sums), regions(products), strict=True)
-            for s, p in zip(ss, ps, strict=True)
-        ]
-        vector = np.concatenate([embed(gaussian) for gaussian in gaussians])
-        return Encoding(vector.astype(np.float16), pack(gaussians[: len(values)]))
+        return encode_described(describe(pixels, self.local, self.grid), self.grid)
 
 
-def load(name: str, parameters: bytes, models: Path) -> Mgd:
-    return Mgd(name)
+def encode_described(described: Described, grid: Grid) -> Encoding:
+    """Embed a Gaussian for each channel of each region, and keep those of the whole picture."""
+    tiles = iter(described)
+    tile, descriptors = next(tiles)
+    channels, _, dimension = descriptors.shape
+    moments = Moments(grid.cells, channels, dimension)
+    moments.add(descriptors, tile.cell)
+    for tile, descriptors in tiles:
+        moments.add(descriptors, tile.cell)
+    gaussians = moments.gaussians(RIDGE)
+    vector = np.concatenate([embed(gaussian) for gaussian in gaussians])
+    return Encoding(vector.astype(np.float16), pack(gaussians[:channels]))
+
+
+_PRESETS: dict[str, Encoder] = {
+    "mgd": TunedMgd(),
+    "mgd-sift": Mgd("sift", Grid()),
+    "mgd-rgbsift": Mgd("rgbsift", Grid()),
+    "mgd-pyramid": Mgd("rgbsift", Grid(pyramid=True)),
+}
+
+
+def load(name: str, parameters: bytes, models: Path) -> Encoder:
+    return _PRESETS[name]

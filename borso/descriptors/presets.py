@@ -37,7 +37,17 @@ PRESETS = {
             "mgd-pyramid", "mgd", "gaussian", "The paper's MGD for concepts.", "453 KB an image."
         ),
         Preset("bovw", "bovw", "vector", "A bag of visual words.", "Learns a dictionary."),
+        Preset(
+            "bovw-pyramid", "bovw", "vector", "A bag of words a region.", "Learns a dictionary."
+        ),
         Preset("fisher", "fisher", "vector", "Improved Fisher vectors.", "Learns a dictionary."),
+        Preset(
+            "fisher-pyramid",
+            "fisher",
+            "vector",
+            "A Fisher vector a region.",
+            "Learns a dictionary.",
+        ),
         Preset(
             "keypoints",
             "keypoints",

@@ -1,7 +1,7 @@
 """Dense SIFT as VLFeat's vl_phow computes it, a tile at a time.
 
 Each pixel's gradient is shared between the nearest two of eight orientations. A bin is those
-eight values under a triangular window, and a descriptor is a square of bins.
+eight values under a triangular window, and a descriptor is 4x4 bins.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,21 @@ import numpy as np
 from numpy import float32, int32
 from numpy.typing import NDArray
 
-from borso.descriptors.grid import Grid, Tile
-from borso.descriptors.lanes import LANES, as_floats, kernel, lesser, load, spread, store, total
+from borso.descriptors.grid import SIDE, Grid, Tile
+from borso.descriptors.lanes import (
+    LANES,
+    aligned,
+    as_floats,
+    kernel,
+    lesser,
+    load,
+    spread,
+    store,
+    total,
+)
 
 ORIENTATIONS = LANES
+DIMENSION = SIDE * SIDE * ORIENTATIONS
 
 _MAGNIFICATION = 6  # bin size over blur
 _WINDOW = 1.5  # the Gaussian that fades a patch's outer bins, in bins
@@ -27,27 +38,27 @@ _EPSILON = float(np.finfo(float32).eps)
 def dense_sift(
     planes: Sequence[NDArray[float32]], grid: Grid
 ) -> Iterator[tuple[Tile, NDArray[float32]]]:
-    """Yield tiles and their descriptors, (planes, patches, 8 side^2), of planes valued 0 to 1.
+    """Yield tiles and their descriptors, (planes, patches, 128), of planes valued 0 to 1.
 
     Descriptors have unit length, or are zero where the planes' mean contrast is too low.
     """
     height, width = planes[0].shape
+    smooth = np.zeros((height + 2, width + 2), float32)
     bins = np.empty((len(planes), height, width), np.uint8)
     shares = np.empty((len(planes), 2, height, width), int32)
+    kept_rows = (SIDE - 1) * max(grid.bin_sizes) + grid.tile_rows(width) * grid.step
+    pooled = aligned((len(planes), kept_rows, width, ORIENTATIONS), float32)
     for size in grid.bin_sizes:
         # Running sums of integers never drift. This is the finest unit that cannot overflow.
         unit = size**4 / 2e9
-        sigma = size / _MAGNIFICATION
-        taps = (2 * int(np.ceil(4 * sigma)) + 1,) * 2
         for index, plane in enumerate(planes):
-            smooth = cv2.GaussianBlur(plane, taps, sigma, borderType=cv2.BORDER_REPLICATE)
-            _orient(_extended(smooth), float32(1 / unit), bins[index], shares[index])
+            _blur(plane, size / _MAGNIFICATION, smooth)
+            _orient(smooth, float32(1 / unit), bins[index], shares[index])
 
-        span = (grid.side - 1) * size
-        kept_rows = span + grid.tile_rows(width) * grid.step
-        pooled = np.empty((len(planes), kept_rows, width, ORIENTATIONS), float32)
-        sums = np.zeros((len(planes), 2, (width + 4 * size) * ORIENTATIONS), int32)
-        weights = _bin_weights(size, grid.side) * float32(unit / size**2)
+        span = (SIDE - 1) * size
+        sums = aligned((len(planes), 2, (width + 4 * size) * ORIENTATIONS), int32)
+        sums[:] = 0
+        weights = _bin_weights(size) * float32(unit / size**2)
         least_mass = _MIN_CONTRAST * (span + 1) ** 2 * len(planes)
         done = 2 - 2 * size
         for tile in grid.tiles(height, width, size):
@@ -55,25 +66,25 @@ def dense_sift(
             _pool(bins, shares, size, done, needed, sums, pooled)
             done = needed
             count = len(tile.rows) * len(tile.columns)
-            descriptors = np.empty((len(planes), count, weights.size * ORIENTATIONS), float32)
+            descriptors = aligned((len(planes), count, DIMENSION), float32)
             _gather(pooled, tile.rows, tile.columns, size, weights, least_mass, descriptors)
             yield tile, descriptors
 
 
-def _extended(plane: NDArray[np.generic]) -> NDArray[np.generic]:
-    """Continue the slope by one pixel, so that central differences are one-sided at the edges."""
-    wider = cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    for view in (wider, wider.T):
+def _blur(plane: NDArray[float32], sigma: float, smooth: NDArray[float32]) -> None:
+    """Blur into a frame that continues the slope, which makes edge differences one-sided."""
+    taps = (2 * int(np.ceil(4 * sigma)) + 1,) * 2
+    cv2.GaussianBlur(plane, taps, sigma, smooth[1:-1, 1:-1], borderType=cv2.BORDER_REPLICATE)
+    for view in (smooth, smooth.T):
         view[0], view[-1] = 2 * view[1] - view[2], 2 * view[-2] - view[-3]
-    return wider
 
 
 @cache
-def _bin_weights(size: int, side: int) -> NDArray[float32]:
-    """Return the mean of the Gaussian window over each bin, (side, side)."""
-    distances = np.arange(1 - size, size) / size - (np.arange(side) - (side - 1) / 2)[:, None]
+def _bin_weights(size: int) -> NDArray[float32]:
+    """Return the mean of the Gaussian window over each of a patch's bins."""
+    distances = np.arange(1 - size, size) / size - (np.arange(SIDE) - (SIDE - 1) / 2)[:, None]
     means = np.exp(-0.5 * (distances / _WINDOW) ** 2).mean(axis=1)
-    return np.outer(means, means).astype(float32)
+    return np.outer(means, means).astype(float32).ravel()
 
 
 @kernel
@@ -153,7 +164,7 @@ def _pool(
                 slope = slope + (load(levels, at + reach) + behind - middle - middle)
                 level = level + slope
                 if x >= 0:
-                    store(row, x * LANES, as_floats(level))
+                    store(row, x * LANES, as_floats(level, float32))
 
 
 @kernel
@@ -168,37 +179,35 @@ def _gather(
 ) -> None:
     """Collect each patch's bins, then normalise, clamp and normalise again."""
     planes, kept_rows, width, _ = pooled.shape
-    _, count, dimension = descriptors.shape
-    side = len(weights)
-    offsets = np.empty(side * side, np.intp)
     masses = np.empty(len(columns), float32)
     squares = np.empty((planes, len(columns)), float32)
+    starts = np.empty(SIDE, np.intp)
+    zero = spread(float32(0))
     for row in range(len(rows)):
-        for i in range(side):
-            for j in range(side):
-                offsets[i * side + j] = ((rows[row] + i * size) % kept_rows * width + j * size)
+        for i in range(SIDE):
+            starts[i] = (rows[row] + i * size) % kept_rows * width
         masses[:] = 0
         for plane in range(planes):
             for column in range(len(columns)):
                 corner = plane * kept_rows * width + columns[column]
-                at = (plane * count + row * len(columns) + column) * dimension
-                mass = square = spread(0)
-                for i in range(side * side):
-                    values = load(pooled, (corner + offsets[i]) * LANES) * spread(weights.flat[i])
+                at = ((plane * len(rows) + row) * len(columns) + column) * DIMENSION
+                mass = square = zero
+                for i in range(SIDE * SIDE):
+                    source = corner + starts[i // SIDE] + i % SIDE * size
+                    values = load(pooled, source * LANES) * spread(weights[i])
                     store(descriptors, at + i * LANES, values)
                     mass, square = mass + values, square + values * values
                 masses[column] += total(mass)
                 squares[plane, column] = total(square)
         for plane in range(planes):
             for column in range(len(columns)):
-                at = (plane * count + row * len(columns) + column) * dimension
+                at = ((plane * len(rows) + row) * len(columns) + column) * DIMENSION
                 ceiling = spread(float32(_CLAMP) * np.sqrt(squares[plane, column]))
-                square = spread(0)
-                for i in range(side * side):
-                    values = lesser(load(descriptors, at + i * LANES), ceiling)
+                square = zero
+                for i in range(0, DIMENSION, LANES):
+                    values = lesser(load(descriptors, at + i), ceiling)
                     square = square + values * values
                 length = np.sqrt(total(square)) + float32(_EPSILON)
-                scale = spread(float32(1) / length if masses[column] >= least_mass else float32(0))
-                for i in range(side * side):
-                    values = lesser(load(descriptors, at + i * LANES), ceiling)
-                    store(descriptors, at + i * LANES, values * scale)
+                scale = spread(float32(1) / length) if masses[column] >= least_mass else zero
+                for i in range(0, DIMENSION, LANES):
+                    store(descriptors, at + i, lesser(load(descriptors, at + i), ceiling) * scale)
