@@ -7,7 +7,7 @@ import numpy as np
 
 from borso.archive.originals import OriginalMissing, Picture, obtain_preview
 from borso.descriptors import presets
-from borso.descriptors.contract import Encoding, Pixels
+from borso.descriptors.contract import Encoding, Pixels, TextEncoder
 from borso.descriptors.presets import Recipe
 from borso.errors import BorsoError, Unavailable
 
@@ -64,4 +64,12 @@ def _encode(recipe: Recipe, pixels: Pixels) -> Encoding | Failure:
 
 
 def can_encode(recipe: Recipe) -> bool:
-    return isinstance(_encode(recipe, np.zeros((32, 32, 3), np.uint8)), Encoding)
+    """Whether the files that the descriptor needs are here and sound."""
+    try:
+        encoder = presets.load(recipe)
+        encoder.encode(np.zeros((32, 32, 3), np.uint8))
+        if isinstance(encoder, TextEncoder):
+            encoder.encode_text(["lion"])
+    except Unavailable:
+        return False
+    return True

@@ -15,7 +15,7 @@ from indexer.pipeline import Pipeline, Runner
 log = logging.getLogger(__name__)
 
 _STANDBY_SECONDS = 0.5
-_RECOVERY_SECONDS = 2
+_RECOVERY_SECONDS = 2.0
 _GRACE_SECONDS = 5
 
 

@@ -25,10 +25,13 @@ class Session:
     """Those that a search may name."""
     text_search: bool
     same_picture: bool
+    public_fields: list[str] | None
+    """The metadata that visitors see; null while the archive is closed to them."""
 
 
 def _session(archive: Archive, caller: Caller) -> Session:
-    return Session(caller.name, caller.role, *abilities(archive))
+    public_fields = list(archive.settings.public_fields) if archive.settings.visitors else None
+    return Session(caller.name, caller.role, *abilities(archive), public_fields)
 
 
 @router.get("/keys")

@@ -24,6 +24,7 @@ from app.api import (
     regions,
     search,
     tags,
+    thumbnails,
     trash,
 )
 from app.api.gate import PREFIX, Gate
@@ -35,7 +36,7 @@ from borso.archive.archive import Archive
 ROUTERS = [
     subject.router
     for subject in (
-        *(search, explore, images, regions, trash, tags, concepts, predictions),
+        *(search, explore, images, thumbnails, regions, trash, tags, concepts, predictions),
         *(catalogue, imports, exports, jobs, descriptors, access),
     )
 ]

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Header, Query, Response, UploadFile
+from fastapi import APIRouter, Form, Query, UploadFile
 
 from app.api.dependencies import Curator, Cursor, Filtered, Id, Limit, TheArchive, Visible
-from borso.archive import editing, encodings, images, pictures, trash, uploads
+from borso.archive import editing, encodings, images, trash, uploads
 from borso.archive.images import Image
 from borso.archive.metadata import Metadata
 from borso.archive.paging import Page
@@ -98,29 +98,3 @@ def retry_image(archive: TheArchive, _: Curator, image_id: Id) -> Retried:
 def list_other_views(archive: TheArchive, scope: Visible, image_id: Id) -> Page[Image]:
     """The other images of its record."""
     return Page(images.list_views(archive, scope, image_id), None)
-
-
-@router.get(
-    "/images/{image_id}/thumbnail",
-    response_class=Response,
-    responses={200: {"content": {"image/jpeg": {}}}, 304: {"description": "Not modified."}},
-)
-def get_thumbnail(
-    archive: TheArchive,
-    scope: Visible,
-    image_id: Id,
-    size: Annotated[int, Query(ge=16, le=4096, description="The longest side.")] = 320,
-    deleted: Annotated[bool, Query(description="It may be in the trash.")] = False,
-    if_none_match: Annotated[str | None, Header(include_in_schema=False)] = None,
-) -> Response:
-    """Never cropped or enlarged."""
-    picture = pictures.picture_of(archive, scope.with_trash() if deleted else scope, image_id)
-    if scope.for_visitor:
-        size = min(size, archive.settings.public_size)
-    audience = "public" if scope.for_visitor else "private"
-    headers = {"ETag": f'"{picture.id}-{size}"', "Cache-Control": f"{audience}, max-age=300"}
-    if scope.for_visitor:
-        headers["Vary"] = "Authorization, Cookie"
-    if if_none_match == headers["ETag"]:
-        return Response(status_code=304, headers=headers)
-    return Response(pictures.picture_jpeg(archive, picture, size), 200, headers, "image/jpeg")

@@ -36,9 +36,8 @@ class Archive:
                 f"The data folder {self.folder} cannot be used: {error.strerror}."
             ) from error
         url = settings.database_url
-        self.database = Database(
-            url.get_secret_value() if url else f"sqlite:///{self.folder / 'borso.db'}"
-        )
+        sqlite = sa.URL.create("sqlite", database=str(self.folder / "borso.db"))
+        self.database = Database(url.get_secret_value() if url else sqlite)
         self.store = _open_store(settings.storage_url, self.folder)
         self.limits = Limits(max_pixels=settings.max_pixels, max_pages=settings.max_pages)
         self.decoder = self.new_isolation()

@@ -35,7 +35,7 @@ def list_changes(archive: Archive, *, limit: int = 100, cursor: str | None = Non
     cursor = cursor or "0-0"
     revision, last_id = cursor_numbers(cursor, 2)
     with archive.database.read() as connection:
-        rows = []
+        rows: list[tuple[int, int, str, str]] = []
         for table, id_ in ((images, images.c.id), (purged, purged.c.image_id)):
             query = (
                 sa.select(table.c.revision, id_, collections.c.name, table.c.external_id)

@@ -11,7 +11,7 @@ from borso.archive.encodings import retry_failed
 from borso.archive.jobs import request_upkeep
 from borso.archive.metadata import Metadata, refresh
 from borso.archive.originals import box_text
-from borso.catalog.columns import among, insert_rows, now, update_rows, upsert
+from borso.catalog.columns import Row, among, insert_rows, now, update_rows, upsert
 from borso.catalog.database import next_revision
 from borso.catalog.tables import descriptors, encodings, files, images, pictures
 from borso.imaging.source import Box
@@ -89,13 +89,13 @@ def enter(
         connection.execute(statement, new)
     update_rows(connection, images, changed)
     rows = _by_external_id(connection, collection_id, entries)
-    touched = [*changed, *(rows[values["external_id"]].id for values in new)]
+    touched = [*changed, *(row.id for key, row in rows.items() if key not in known)]
     refresh(connection, touched)
     retry_failed(connection, touched, transient_only=True)
     if new or replaced:
         request_upkeep(connection, "index")
 
-    def outcome(row: sa.Row[Any]) -> Entered:
+    def outcome(row: Row) -> Entered:
         if row.external_id not in known:
             return Entered(row.id, "added")
         if row.deleted_at:
@@ -107,7 +107,7 @@ def enter(
 
 def _by_external_id(
     connection: sa.Connection, collection_id: int, entries: Sequence[Entry]
-) -> dict[str, sa.Row[Any]]:
+) -> dict[str, Row]:
     columns = images.c[
         "id", "external_id", "deleted_at", "pixel_revision", "picture_id", "name", "location"
     ]

@@ -53,8 +53,8 @@ def _count(
         (value,), count = query.selected_columns, sa.func.count()
         # Leaving out the few deleted images is far quicker than listing all the others.
         within = image_id.not_in(deleted) if scope.is_everything else image_id.in_(members)
-        query = query.add_columns(count).where(within).order_by(count.desc(), value).limit(limit)
-        return [Count(*row) for row in connection.execute(query)]
+        counted = query.add_columns(count).where(within).order_by(count.desc(), value).limit(limit)
+        return [Count(*row) for row in connection.execute(counted)]
 
     def values(field: str) -> list[Count]:
         query = sa.select(terms.c.value).join(image_terms, image_terms.c.term_id == terms.c.id)

@@ -14,7 +14,7 @@ from borso.archive.metadata import FILE_NAME, LAYERS, WITH_LAYERS, Metadata, mer
 from borso.archive.originals import box_from_text
 from borso.archive.paging import Page, cursor_numbers, page_of
 from borso.archive.scope import Scope, Status, condition, is_public, visibility, visible_row
-from borso.catalog.columns import among
+from borso.catalog.columns import Row, among
 from borso.catalog.concept_tables import concepts, decisions
 from borso.catalog.tables import collections, encodings, images, pictures, records
 from borso.imaging.source import Box
@@ -109,7 +109,7 @@ def load_images(
     return [_for_visitor(image, scope) for image in ordered] if scope.for_visitor else ordered
 
 
-def _image(row: sa.Row[Any], tags: list[Tag]) -> Image:
+def _image(row: Row, tags: list[Tag]) -> Image:
     return Image(
         id=row.id,
         name=row.name,

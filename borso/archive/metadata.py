@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from borso.archive.names import checked_name
 from borso.archive.paging import batched
-from borso.catalog.columns import among, update_rows
+from borso.catalog.columns import Row, among, update_rows
 from borso.catalog.database import next_revision
 from borso.catalog.tables import images, records
 from borso.catalog.terms import field_key, index_metadata
@@ -39,7 +39,7 @@ WITH_LAYERS = (
 )
 
 
-def merged(row: sa.Row[Any]) -> Metadata:
+def merged(row: Row) -> Metadata:
     """The metadata that counts, from a row with the `LAYERS`."""
     fields: Metadata = {**(row.page_record_metadata or {}), **(row.page_metadata or {})}
     _apply_edits(fields, row.page_edits)
@@ -149,7 +149,7 @@ def describe(
     return list(changed), overruled
 
 
-def _overruled(connection: sa.Connection, row: sa.Row[Any], said: Description) -> list[Overruled]:
+def _overruled(connection: sa.Connection, row: Row, said: Description) -> list[Overruled]:
     of_record = connection.scalar(
         sa.select(records.c.metadata).where(records.c.id == said.record_id)
     )

@@ -122,6 +122,6 @@ def cut_preview(picture: Picture, box: Box | None) -> Preview:
         return make_preview(path, page=picture.page, box=box, limits=picture.limits)
 
 
-def render_original(picture: Picture, size: int) -> bytes:
+def render_original(picture: Picture, box: Box | None, size: int) -> bytes:
     with original(picture) as path:
-        return render(path, page=picture.page, box=picture.box, size=size, limits=picture.limits)
+        return render(path, page=picture.page, box=box, size=size, limits=picture.limits)

@@ -76,15 +76,19 @@ def stored_preview(archive: Archive, picture: Picture, region: Box | None = None
     if region is None:
         return archive.decoder.run(obtain_preview, picture, memory=memory)
     whole = stored_preview(archive, picture)
-    x, y, width, height = region = clip_box(region, whole.width, whole.height)
-    left, top = picture.box[:2] if picture.box else (0, 0)
+    region = clip_box(region, whole.width, whole.height)
     with suppress(OriginalMissing):
-        on_page = (x + left, y + top, width, height)
-        return archive.decoder.run(cut_preview, picture, on_page, memory=memory)
+        return archive.decoder.run(cut_preview, picture, _on_page(picture, region), memory=memory)
     rows, columns = whole.pixels.shape[:2]
     on_preview = scale_box(region, (whole.width, whole.height), (columns, rows))
     cut = query_preview(archive, whole.jpeg, on_preview)
-    return Preview(cut.jpeg, cut.pixels, width, height)
+    return Preview(cut.jpeg, cut.pixels, *region[2:])
+
+
+def _on_page(picture: Picture, region: Box) -> Box:
+    x, y, width, height = region
+    left, top = picture.box[:2] if picture.box else (0, 0)
+    return x + left, y + top, width, height
 
 
 def query_preview(archive: Archive, source: Source, region: Box | None = None) -> Preview:
@@ -94,13 +98,15 @@ def query_preview(archive: Archive, source: Source, region: Box | None = None) -
     return archive.decoder.run(decode, memory=memory)
 
 
-def picture_jpeg(archive: Archive, picture: Picture, size: int) -> bytes:
+def picture_jpeg(archive: Archive, picture: Picture, size: int, region: Box | None = None) -> bytes:
     """A JPEG of at most `size` pixels a side, without the original's embedded metadata."""
-    if size > PREVIEW_SIZE and picture.size and max(picture.size) > PREVIEW_SIZE:
+    if picture.size and (region or min(size, max(picture.size)) > PREVIEW_SIZE):
+        box = _on_page(picture, clip_box(region, *picture.size)) if region else picture.box
         with suppress(OriginalMissing):
             memory = memory_to_decode(picture)
-            return archive.decoder.run(render_original, picture, size, memory=memory)
-    # A stored preview has been decoded safely once, so it needs no isolation.
-    with suppress(FileNotFoundError, UnreadableImage):
-        return thumbnail(archive.store.get(picture.preview_key), size)
-    return thumbnail(stored_preview(archive, picture).jpeg, size)
+            return archive.decoder.run(render_original, picture, box, size, memory=memory)
+    if region is None:
+        # A stored preview has been decoded safely once, so it needs no isolation.
+        with suppress(FileNotFoundError, UnreadableImage):
+            return thumbnail(archive.store.get(picture.preview_key), size)
+    return thumbnail(stored_preview(archive, picture, region).jpeg, size)

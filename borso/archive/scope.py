@@ -11,6 +11,7 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import choose_descriptor
 from borso.archive.keys import Caller
 from borso.catalog import terms
+from borso.catalog.columns import Row
 from borso.catalog.concept_tables import concepts, decisions
 from borso.catalog.tables import collections, encodings, images, records
 from borso.catalog.words import comparable, words
@@ -160,7 +161,7 @@ def scope_ids(connection: sa.Connection, archive: Archive, scope: Scope) -> NDAr
 
 def visible_row(
     connection: sa.Connection, scope: Scope, image_id: int, *columns: sa.ColumnElement[Any]
-) -> sa.Row[Any]:
+) -> Row:
     """Those columns of one image, or all. The scope's filters do not apply, only its visibility."""
     query = sa.select(*(columns or images.c)).where(images.c.id == image_id, visibility(scope))
     if row := connection.execute(query).first():

@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.002
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str | sa.URL) -> None:
         try:
             address = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):

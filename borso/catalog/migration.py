@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 
+import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -31,12 +32,16 @@ def refuse_unknown(version: str | None) -> None:
         )
 
 
-def migrate(database: Database, target: str = "head") -> None:
+def upgrade(connection: sa.Connection, target: str = "head") -> None:
     config = alembic_config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, target)
+
+
+def migrate(database: Database, target: str = "head") -> None:
     version = schema_version(database)
-    if version == ScriptDirectory.from_config(config).get_current_head():
+    if version == ScriptDirectory.from_config(alembic_config()).get_current_head():
         return
     refuse_unknown(version)
     with database.write() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, target)
+        upgrade(connection, target)

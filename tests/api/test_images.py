@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -83,6 +84,16 @@ def test_a_large_view_comes_from_the_original(client):
     client.settle()
     answer = client.get(f"/images/{image_id}/thumbnail", params={"size": 4096})
     assert Image.open(io.BytesIO(answer.content)).size == (1600, 400)
+    detail = client.get(f"/images/{image_id}/thumbnail?size=4096&region=1300,100,500,200")
+    shown = np.asarray(Image.open(io.BytesIO(detail.content)), float)
+    assert np.abs(shown - picture(width=1600, height=400)[100:300, 1300:]).mean() < 6
+
+
+def test_a_picture_that_a_browser_cannot_show_gets_a_preview(client_without_worker):
+    tiff = encoded(picture(width=2048, height=512), ".tif")
+    answer = client_without_worker.post("/preview", files={"file": tiff})
+    assert (answer.headers["x-width"], answer.headers["x-height"]) == ("2048", "512")
+    assert Image.open(io.BytesIO(answer.content)).size == (1024, 256)
 
 
 def test_a_list_pages_to_its_end(client_without_worker):
