@@ -34,6 +34,16 @@ def printed(seed, columns=1, font=None, letters=LETTERS, ruled=False):
     return np.array(page)
 
 
+def miniature(seed):
+    """Overlapping shapes on a coloured ground."""
+    rng = np.random.default_rng(seed)
+    pixels = np.full((400, 400, 3), rng.integers(20, 150, 3), np.uint8)
+    for _ in range(40):
+        shape = rng.integers(0, 400, 2).tolist(), rng.integers(10, 70, 2).tolist()
+        cv2.ellipse(pixels, *shape, rng.uniform(0, 180), 0, 360, rng.integers(0, 220, 3).tolist(), -1)
+    return pixels
+
+
 def line_drawing(picture, rng):
     """How much ink, from 0 to 1, a pen would put where the picture has edges."""
     grey = cv2.equalizeHist(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
