@@ -33,6 +33,12 @@ def live_concept(connection: sa.Connection, which: int | str) -> sa.Row[Any]:
     raise NotFound(f"There is no concept {which!r}.")
 
 
+def live_names(connection: sa.Connection) -> dict[int, str]:
+    """By id, in the order of the names."""
+    query = sa.select(concepts.c.id, concepts.c.name).where(IS_LIVE).order_by(concepts.c.key)
+    return dict(connection.execute(query).all())
+
+
 def ensure_concept(connection: sa.Connection, text: str) -> int:
     """The id of the concept of this name, which is created if there is none."""
     name = concept_name(text)

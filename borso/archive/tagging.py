@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from borso.archive.archive import Archive
-from borso.archive.concept_names import IS_LIVE, ensure_concept, heir_of, live_concept, revive
+from borso.archive.concept_names import ensure_concept, heir_of, live_concept, live_names, revive
 from borso.archive.history import (
     BLANK,
     Action,
@@ -213,7 +213,7 @@ def undo(archive: Archive, change_id: int | None = None, *, author: str) -> Undo
             among(tag_history.c.image_id, image_ids),
             tag_history.c.change_id < change.id,
         )
-        live = set(connection.scalars(sa.select(concepts.c.id).where(IS_LIVE)))
+        live = live_names(connection)
         states = {
             pair: before.get(pair, BLANK)
             for pair, state in left.items()

@@ -1,6 +1,6 @@
 """From SVM scores to probabilities, by two layers of logistic regression.
 
-The first layer turns each concept's score into log-odds t. The second lets the other concepts speak:
+The first layer turns each concept's score into log-odds t. The second lets the others speak:
 
     z_k = a_k t_k - g_k log(e^-4 + sum_j rivalry_kj e^t_j) + sum_j p_jk log(1 + e^t_j) + b_k.
 

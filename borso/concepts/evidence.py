@@ -56,7 +56,7 @@ class Evidence:
         counts = self._together.diagonal()
         usual = counts.sum() / (self.represents @ self.tagged)
         beside = self._together.sum(axis=1) / counts - 1
-        return np.clip(usual - beside, 0, 1)
+        return np.asarray(np.clip(usual - beside, 0, 1))
 
     @cached_property
     def _passed_over(self) -> Mask:
@@ -68,7 +68,7 @@ class Evidence:
         share = (self.labels > 0).sum(axis=0) / np.maximum(silent.sum(axis=0), 1)
         weak = np.minimum(_UNTAGGED_PER_YES * share, _MOST_FOR_UNTAGGED)
         against = np.where(self._passed_over, np.maximum(weak, self.thoroughness), weak * silent)
-        return (DECISION_WEIGHT * (self.labels - against)).astype(np.float32)
+        return np.asarray(DECISION_WEIGHT * (self.labels - against), np.float32)
 
     def judged(self) -> Mask:
         """(images, concepts): where the truth is known well enough to measure a model by it.

@@ -1,7 +1,20 @@
 """How well scores agree with the truth."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
+
+LIKELY = 0.5
+"""From this probability up, a concept is suggested."""
+
+
+@dataclass(frozen=True)
+class Quality:
+    precision: float | None
+    """None if no held-out image was likely."""
+    recall: float
+    average_precision: float
 
 
 def average_precision(scores: ArrayLike, truth: ArrayLike, weights: ArrayLike = 1.0) -> float:

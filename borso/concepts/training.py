@@ -10,23 +10,13 @@ from borso.concepts.calibration import calibrate
 from borso.concepts.classifier import Classifier
 from borso.concepts.evidence import Evidence, Labels, Mask, Reals
 from borso.concepts.examples import Examples, Rows, Vectors
-from borso.concepts.quality import average_precision
+from borso.concepts.quality import LIKELY, Quality, average_precision
 from borso.concepts.sgd import Solution, solve
 
 LAMBDAS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-7)
 """The paper's range. A tie goes to the earlier one."""
-LIKELY = 0.5
-"""From this probability up, a concept is suggested."""
 FOLDS = 5
 EPOCHS = 20
-
-
-@dataclass(frozen=True)
-class Quality:
-    precision: float | None
-    """None if no held-out image was likely."""
-    recall: float
-    average_precision: float
 
 
 @dataclass(frozen=True)
