@@ -7,15 +7,14 @@ import sqlalchemy as sa
 from borso.archive.archive import Archive
 from borso.archive.descriptors import mark_complete, recipe_of
 from borso.archive.encodings import STORED_FLOAT
-from borso.archive.jobs import request_upkeep
+from borso.archive.jobs import RETRAIN_SECONDS, request_upkeep
+from borso.archive.models import retrain_if_grown
 from borso.archive.pictures import load_pictures
 from borso.catalog.columns import among, update_rows, upsert
 from borso.catalog.concept_tables import decisions
 from borso.catalog.database import next_revision
 from borso.catalog.tables import details, encodings, images, pictures, vectors
 from indexer.encoding import Failure, Outcome, Task
-
-_RETRAIN_SECONDS = 2
 
 _pending = encodings.c.state == "pending"
 
@@ -87,4 +86,6 @@ def record(connection: sa.Connection, finished: Sequence[tuple[Task, Outcome]]) 
     request_upkeep(connection, "index")
     tagged = sa.select(decisions.c.image_id).join(images).where(shown)
     if connection.scalar(tagged.limit(1)):
-        request_upkeep(connection, "train", delay=_RETRAIN_SECONDS)
+        request_upkeep(connection, "train", delay=RETRAIN_SECONDS)
+    else:
+        retrain_if_grown(connection)

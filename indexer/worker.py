@@ -54,6 +54,7 @@ class Worker:
         log.info("This indexer is the active one.")
         with self._archive.database.write() as connection:
             request_upkeep(connection, "index")  # its snapshots may have been lost meanwhile
+            request_upkeep(connection, "train")  # another descriptor may have been pinned
         runner = self._runner()
         lanes = threading.Thread(
             target=Lanes(self._archive, lock, self._term_over).run, daemon=True

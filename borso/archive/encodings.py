@@ -11,6 +11,7 @@ from borso.archive.descriptors import IMPORTED, Descriptor
 from borso.archive.scope import EVERYTHING, Scope, visible_row
 from borso.catalog.columns import among
 from borso.catalog.database import next_revision
+from borso.catalog.id_arrays import fetch_ids
 from borso.catalog.tables import details, encodings, images, purged, vectors
 from borso.descriptors.contract import Encoding
 from borso.errors import Conflict
@@ -56,9 +57,7 @@ def load_details(
 
 def encoded_ids(connection: sa.Connection, descriptor: Descriptor) -> Ids:
     """The sorted ids of all images that have this descriptor and are not deleted."""
-    joined = sa.func.aggregate_strings(sa.cast(images.c.id, sa.Text), ",")
-    text = connection.scalar(_blobs(vectors, descriptor).with_only_columns(joined))
-    return np.sort(np.fromstring(text or "", np.int64, sep=","))
+    return fetch_ids(connection, _blobs(vectors, descriptor).with_only_columns(images.c.id))
 
 
 def vector_chunks(

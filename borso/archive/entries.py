@@ -94,6 +94,8 @@ def enter(
     retry_failed(connection, touched, transient_only=True)
     if new or replaced:
         request_upkeep(connection, "index")
+    if connection.scalar(sa.select(sa.exists().where(among(images.c.parent_id, replaced)))):
+        request_upkeep(connection, "illustrations")  # which cuts their regions from the new scans
 
     def outcome(row: Row) -> Entered:
         if row.external_id not in known:

@@ -17,6 +17,8 @@ JobKind = Literal["import", "illustrations", "descriptor", "train", "index"]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 
 UNFINISHED = ("queued", "running")
+RETRAIN_SECONDS = 2
+"""How long training waits after a change, for more of them."""
 
 
 @dataclass(frozen=True)

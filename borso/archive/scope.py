@@ -13,6 +13,7 @@ from borso.archive.keys import Caller
 from borso.catalog import terms
 from borso.catalog.columns import Row
 from borso.catalog.concept_tables import concepts, decisions
+from borso.catalog.id_arrays import fetch_ids
 from borso.catalog.tables import collections, encodings, images, records
 from borso.catalog.words import comparable, words
 from borso.errors import InvalidInput, NotFound
@@ -149,14 +150,8 @@ def _id_filters(dialect: str, scope: Scope) -> list[sa.Select[int]]:
 
 def scope_ids(connection: sa.Connection, archive: Archive, scope: Scope) -> NDArray[np.int64]:
     """The sorted ids of the scope's images. The array is shared: do not change it."""
-
-    def fetch() -> NDArray[np.int64]:
-        # One string is several times quicker to fetch than a row for each id.
-        joined = sa.func.aggregate_strings(sa.cast(images.c.id, sa.Text), ",")
-        text = connection.scalar(sa.select(joined).where(condition(connection, archive, scope)))
-        return np.sort(np.fromstring(text or "", np.int64, sep=","))
-
-    return archive.remember(connection, ("ids", scope), fetch)
+    query = sa.select(images.c.id).where(condition(connection, archive, scope))
+    return archive.remember(connection, ("ids", scope), lambda: fetch_ids(connection, query))
 
 
 def visible_row(

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from borso.archive.archive import Archive
 from borso.archive.images import Image, load_images
-from borso.archive.jobs import request_upkeep
+from borso.archive.jobs import RETRAIN_SECONDS, request_upkeep
 from borso.archive.paging import batched
 from borso.archive.scope import EVERYTHING, visible_row
 from borso.catalog.columns import among, now
@@ -16,8 +16,6 @@ from borso.catalog.store import original_key, preview_key
 from borso.catalog.tables import files, images, pictures, purged, records
 from borso.catalog.terms import index_metadata
 from borso.errors import Conflict
-
-_RETRAIN_SECONDS = 2
 
 
 def _and_regions(image_ids: Collection[int]) -> sa.ColumnElement[bool]:
@@ -32,7 +30,7 @@ def _set_deleted(
     ids = connection.scalars(statement.values(values).returning(images.c.id)).all()
     request_upkeep(connection, "index")
     if connection.scalar(sa.select(sa.exists().where(among(decisions.c.image_id, ids)))):
-        request_upkeep(connection, "train", delay=_RETRAIN_SECONDS)
+        request_upkeep(connection, "train", delay=RETRAIN_SECONDS)
 
 
 def put_in_trash(connection: sa.Connection, image_ids: Collection[int], author: str | None) -> None:

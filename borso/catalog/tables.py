@@ -126,7 +126,7 @@ purged = sa.Table(
     required("image_id", Id, primary_key=True, autoincrement=False),
     owner("collection_id", "collections"),
     required("external_id", Text, index=True),
-    sa.Column("parent_id", Id),
+    sa.Column("parent_id", Id, index=True),
     sa.Column("box", Text),
     sa.Column("deleted_by", Text),
     required("revision", sa.BigInteger, index=True),

@@ -192,6 +192,7 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("image_id", name=op.f("pk_purged")),
     )
     op.create_index(op.f("ix_purged_external_id"), "purged", ["external_id"], unique=False)
+    op.create_index(op.f("ix_purged_parent_id"), "purged", ["parent_id"], unique=False)
     op.create_index(op.f("ix_purged_revision"), "purged", ["revision"], unique=False)
     op.create_table(
         "records",

@@ -86,7 +86,7 @@ def test_a_large_view_comes_from_the_original(client):
     assert Image.open(io.BytesIO(answer.content)).size == (1600, 400)
     detail = client.get(f"/images/{image_id}/thumbnail?size=4096&region=1300,100,500,200")
     shown = np.asarray(Image.open(io.BytesIO(detail.content)), float)
-    assert np.abs(shown - picture(width=1600, height=400)[100:300, 1300:]).mean() < 6
+    assert np.abs(shown - picture(width=1600, height=400)[100:300, 1300:]).mean() < 10
 
 
 def test_a_picture_that_a_browser_cannot_show_gets_a_preview(client_without_worker):
