@@ -74,9 +74,11 @@ def import_(
 
     stated = {name: value for name, value in context.params.items() if value and name != "as_json"}
     with opened_archive() as archive:
-        request = ImportRequest(**stated | {"source": source})
+        request = ImportRequest.model_validate(stated | {"source": source})
         job = run_job(archive, start_import(archive, request, author=COMMAND_LINE.name).id)
         result = job.result or {}
+        for following in result.get("following_jobs", []):
+            result["illustrations"] = (run_job(archive, following).result or {})["added"]
         notes = report_of(archive, job)
     if as_json:
         print_json({"job": job.id, **result, "report": notes})

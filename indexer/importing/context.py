@@ -17,7 +17,17 @@ from indexer.sources.catalogue import Match
 from indexer.sources.entries import Problem
 from indexer.sources.fetching import Fetcher
 
-COUNTS = ("added", "replaced", "updated", "moved", "restored", "unchanged", "pruned", "missing")
+COUNTS = (
+    "added",
+    "replaced",
+    "updated",
+    "moved",
+    "restored",
+    "unchanged",
+    "pruned",
+    "missing",
+    "regions",
+)
 _COUNTED_NOTES = {
     "skipped": "skipped",
     "conflict": "conflicts",
@@ -51,7 +61,7 @@ class Import:
     def fetcher(self) -> Fetcher:
         settings = self.archive.settings
         fetcher = Fetcher(
-            rate=settings.import_requests_per_second,
+            rate=settings.import_rate,
             allowed_hosts=settings.import_hosts if self.confined else None,
             check_in=self.check_in,
         )

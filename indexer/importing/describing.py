@@ -1,5 +1,6 @@
 """Writes what a source says of images, beneath whatever curators have said."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 
 from borso.archive import metadata
 from borso.archive.metadata import Metadata, describe, set_records
+from borso.archive.tagging import import_decisions
 from borso.catalog.columns import among
 from borso.catalog.tables import images, records
 from borso.catalog.terms import field_key
@@ -25,21 +27,31 @@ class Subject:
 
 
 def apply_descriptions(
-    run: Import, connection: sa.Connection, collection_id: int, subjects: Sequence[Subject]
+    run: Import,
+    connection: sa.Connection,
+    collection_id: int,
+    subjects: Sequence[Subject],
+    *,
+    partial: bool = False,
 ) -> set[int]:
-    """Returns the ids of the images that changed."""
+    """Returns the ids of the images that changed.
+
+    Fields that a description does not mention came from another sheet. They stay, unless the
+    import prunes and the descriptions are not `partial`.
+    """
+    afresh = run.request.prune and not partial
     said = {it.image_id: it.description for it in subjects if it.description != _SILENT}
     if not said:
         return set()
     names = {subject.image_id: subject.name for subject in subjects}
-    record_ids = _records(run, connection, collection_id, list(said.values()))
+    record_ids = _records(connection, collection_id, list(said.values()), afresh)
     query = sa.select(images.c.id, images.c.metadata).where(among(images.c.id, said))
-    before: dict[int, Metadata | None] = dict(connection.execute(query).all())
+    before: dict[int, Metadata | None] = {} if afresh else dict(connection.execute(query).all())
     changed, overruled = describe(
         connection,
         {
             image_id: metadata.Description(
-                _updated(run, before[image_id], each.metadata) if each.metadata else None,
+                _merged(before.get(image_id) or {}, each.metadata) if each.metadata else None,
                 record_ids[each.record] if each.record else None,
                 each.public,
             )
@@ -49,11 +61,23 @@ def apply_descriptions(
     for kept in overruled:
         reason = f"{kept.author or 'a curator'} has set its {kept.field}, and that stays"
         run.note("conflict", names[kept.image_id], reason)
+    by_origin: dict[str, dict[int, Sequence[str]]] = defaultdict(dict)
+    for image_id, each in said.items():
+        for origin, tags in each.tags.items():
+            by_origin[origin][image_id] = tags
+    for origin, tagged in by_origin.items():
+        decisions = [(image_id, tag, True) for image_id, tags in tagged.items() for tag in tags]
+        retagged, refusals = import_decisions(
+            connection, decisions, author=f"import: {origin}", complete_for=tagged
+        )
+        changed += retagged
+        for refusal in refusals:
+            run.note("conflict", names[refusal.image_id], refusal.reason)
     return set(changed)
 
 
 def _records(
-    run: Import, connection: sa.Connection, collection_id: int, said: Sequence[Description]
+    connection: sa.Connection, collection_id: int, said: Sequence[Description], afresh: bool
 ) -> dict[str, int]:
     """A record keeps its own metadata too, for the views that are uploaded later."""
     keys: dict[str, Metadata | None] = {each.record: None for each in said if each.record}
@@ -62,20 +86,15 @@ def _records(
     query = sa.select(records.c.key, records.c.metadata).where(
         records.c.collection_id == collection_id, among(records.c.key, keys)
     )
-    before: dict[str, Metadata] = dict(connection.execute(query).all())
+    before: dict[str, Metadata] = {} if afresh else dict(connection.execute(query).all())
     for each in said:
         if each.record and each.of_record:
-            keys[each.record] = _updated(run, before.get(each.record), each.metadata)
+            keys[each.record] = _merged(before.get(each.record, {}), each.metadata)
         elif each.record and before.get(each.record):
             # A field that is now empty must not show through from an earlier sheet.
             cleared = {field: None for field, value in each.metadata.items() if value is None}
             before[each.record] = keys[each.record] = _merged(before[each.record], cleared)
     return set_records(connection, collection_id, keys)
-
-
-def _updated(run: Import, before: Metadata | None, stated: Mapping[str, Any]) -> Metadata:
-    """Fields that the source does not mention came from another sheet, and stay unless pruned."""
-    return _merged({} if run.request.prune else before or {}, stated)
 
 
 def _merged(before: Metadata, stated: Mapping[str, Any]) -> Metadata:

@@ -51,7 +51,9 @@ def describes_local_images(run: Import, catalogue: Catalogue, table: Table) -> b
     """Whether a sheet with URLs is about images that reached the named collection another way."""
     if run.request.collection is None:
         return False
-    fetched = sa.select(origins.c.key, origins.c.external_id).join(sources).join(collections)
+    fetched = sa.select(origins.c.key, origins.c.external_id).select_from(
+        origins.join(sources).join(collections)
+    )
     with run.archive.database.read() as connection:
         found = connection.execute(fetched.where(collections.c.name == run.collection))
         downloaded = {external_id for key, external_id in found if is_url(key)}

@@ -54,14 +54,16 @@ def identify(run: Import, location: str, title: str, entries: Sequence[Entry]) -
         known = connection.execute(
             query.where(collections.c.name == asked) if asked else query
         ).all()
-        taken = dict(connection.execute(sa.select(*collections.c["name", "id"])).all())
+        taken: dict[str, int] = dict(
+            connection.execute(sa.select(*collections.c["name", "id"])).all()
+        )
     same = next((row for row in known if row.location == location), None)
     kin = None
     if same is None and known and entries:
         kin, has_moved = _kin(run, known, entries)
         same = kin if has_moved else None
     name = asked or (row.name if (row := same or kin) else _free_name(title, taken))
-    source = Source(location, name, same and same.id, taken.get(name))
+    source = Source(location, name, same.id if same else None, taken.get(name))
     run.collection = name
     if same and same.location != location and not location.startswith(UPLOADED):
         run.note("notice", location, f"recognised as the source that was at {same.location}")

@@ -8,22 +8,27 @@ from shutil import copyfileobj
 from typing import BinaryIO
 from uuid import uuid4
 
+from borso.archive.entries import page_suffix
+from borso.archive.exports.rows import Exported
 from borso.archive.imports import UPLOADED, is_url
 from indexer.importing.context import Import
 from indexer.importing.existing import describe_existing, describes_local_images
 from indexer.importing.identity import identify
 from indexer.importing.locating import kind_of, local_path, name_in
 from indexer.importing.pruning import settle_missing
+from indexer.importing.regions import enter_marked
+from indexer.importing.restoring import find_images, restore
 from indexer.importing.syncing import Described, Sync
 from indexer.sources import iiif_documents
 from indexer.sources.catalogue import Catalogue, Columns, combined
 from indexer.sources.entries import Description, Entry, Listing, composed, identifier
-from indexer.sources.folder import list_folder
+from indexer.sources.exported import from_json_lines, from_rows, is_export, is_json_lines
+from indexer.sources.folder import list_folder, printable
 from indexer.sources.iiif import MAX_DOCUMENT_BYTES, IiifWalk
 from indexer.sources.pairing import Pairing
 from indexer.sources.sheet_source import has_paths, list_column, url_column
-from indexer.sources.sheets import Table, read_bytes, read_table
-from indexer.sources.zipped import MAX_ENTRIES, list_zip, open_zip
+from indexer.sources.sheets import Table, read_bytes, read_rows, table_of
+from indexer.sources.zipped import list_zip, open_zip
 
 
 def import_source(run: Import) -> None:
@@ -32,7 +37,7 @@ def import_source(run: Import) -> None:
     name = name_in(request.source) if _is_remote(request.source) else path.name
     kind = kind_of(path, name)
     sheets = [path] * (kind == "sheet") + [local_path(run, each) for each in request.metadata]
-    tables = [read_table(it, encoding=request.encoding) for it in sheets]
+    tables, exported = _read_sheets(run, sheets)
     columns = Columns(
         request.key_column,
         request.pattern,
@@ -44,9 +49,16 @@ def import_source(run: Import) -> None:
     catalogue = Catalogue(tables, columns)
     title = name if kind == "folder" else Path(name).stem
     if kind == "folder":
-        _import_listing(run, _list_folder(run, path), title, catalogue)
+        listing = _list_folder(run, path)
+        named = {
+            printable(sheet.relative_to(path)) for sheet in sheets if sheet.is_relative_to(path)
+        }
+        listing.problems = [each for each in listing.problems if each.item not in named]
+        _import_listing(run, listing, title, catalogue)
     elif kind == "zip":
-        zipped = open_zip(path, max_bytes=settings.max_archive_bytes, max_entries=MAX_ENTRIES)
+        zipped = open_zip(
+            path, max_bytes=settings.max_zip_bytes, max_entries=settings.max_zip_entries
+        )
         run.resources.enter_context(zipped)
         listing = list_zip(zipped, max_file_bytes=settings.max_file_bytes)
         _import_listing(run, listing, title, catalogue)
@@ -56,6 +68,33 @@ def import_source(run: Import) -> None:
         _import_iiif(run, path, name, catalogue)
     elif tables:
         _import_sheet(run, path, title, catalogue)
+    elif not _is_remote(request.source):
+        _import_files_beside(run, path.parent, exported)
+    if exported:
+        restore(run, exported)
+
+
+def _read_sheets(run: Import, paths: list[Path]) -> tuple[list[Table], list[Exported]]:
+    """Catalogues, and the images in any of Borso's own exports."""
+    tables, exported = [], []
+    most = run.archive.settings.max_sheet_bytes
+    for path in paths:
+        run.check_in()
+        if is_json_lines(path):
+            exported += from_json_lines(path.name, read_bytes(path, most))
+        elif is_export(rows := read_rows(path, max_bytes=most, encoding=run.request.encoding)):
+            exported += from_rows(path.name, rows)
+        else:
+            tables.append(table_of(path.name, rows))
+    return tables, exported
+
+
+def _import_files_beside(run: Import, folder: Path, exported: list[Exported]) -> None:
+    """An export that lies in its images' folder brings them into an archive that lacks them."""
+    if exported and not find_images(run, exported[:1000]):
+        names = {each.name.removesuffix(page_suffix(each.page - 1)) for each in exported}
+        if entries := [it for it in _list_folder(run, folder).entries if it.name in names]:
+            _import_listing(run, Listing(entries), exported[0].collection, Catalogue([], Columns()))
 
 
 def _is_remote(address: str) -> bool:
@@ -131,7 +170,8 @@ def _import_iiif(run: Import, path: Path, name: str, catalogue: Catalogue) -> No
     walk = IiifWalk(
         run.fetcher,
         lambda problem: run.note_all("skipped", [problem]),
-        max_depth=settings.max_collection_depth,
+        max_depth=settings.max_iiif_depth,
+        max_documents=settings.max_iiif_documents,
         max_file_bytes=settings.max_file_bytes,
     )
     manifests = filter(None, walk.manifests(document, address if is_url(address) else name))
@@ -144,6 +184,7 @@ def _import_iiif(run: Import, path: Path, name: str, catalogue: Catalogue) -> No
     for manifest in chain([first], manifests):
         run.activity, run.total = "Downloading", run.total + len(manifest)
         sync.take(manifest)
+        enter_marked(run, source, [entry for entry, _ in manifest])
     doubt = None if walk.complete else "some manifests could not be read"
     settle_missing(run, source, sync.seen, doubt=doubt)
 
@@ -154,7 +195,9 @@ def _import_sheet(run: Import, path: Path, title: str, catalogue: Catalogue) -> 
     for table in catalogue.tables:
         if not _is_remote(run.request.source) and has_paths(table):
             beside = _list_folder(run, path.parent)
-            pairing = catalogue.pairing(table, [entry.name for entry in beside.entries])
+            pairing = catalogue.pairing(
+                table, [entry.name for entry in beside.entries], paths_only=True
+            )
             if pairing and pairing.rows_of and not pairing.by_key:
                 local = beside.entries, pairing
                 listing, rows = list_column(table, pairing.column, local, run.download_picture)

@@ -62,8 +62,8 @@ def _missing(run: Import, source: Source, seen: Collection[str]) -> Iterator[tup
     )
     with run.archive.database.read() as connection:
         rows = connection.execute(known.where(origins.c.source_id == source.id))
-        files = {external_id: (key, pages) for external_id, key, pages in rows}
-        for image_id, name, external_id, page in connection.execute(live):
-            key, pages = files.get(external_id.removesuffix(page_suffix(page)), (None, 0))
-            if key is not None and (key not in seen or page >= pages):
-                yield image_id, name, key
+        files = {row.external_id: (row.key, row.pages) for row in rows}
+        for row in connection.execute(live):
+            key, pages = files.get(row.external_id.removesuffix(page_suffix(row.page)), (None, 0))
+            if key is not None and (key not in seen or row.page >= pages):
+                yield row.id, row.name, key

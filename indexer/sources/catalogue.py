@@ -53,9 +53,13 @@ class Catalogue:
                 known = ", ".join(column for table in self.tables for column in table.columns)
                 raise InvalidInput(f"There is no column {name!r}. The columns are: {known}.")
 
-    def pairing(self, table: Table, names: Sequence[str]) -> Pairing | None:
+    def pairing(
+        self, table: Table, names: Sequence[str], paths_only: bool = False
+    ) -> Pairing | None:
         column = table.find(self.columns.key) if self.columns.key else None
-        return pair(table, names, column=column, pattern=self.columns.pattern)
+        return pair(
+            table, names, column=column, pattern=self.columns.pattern, paths_only=paths_only
+        )
 
     def match(self, names: Sequence[str], settled: Sequence[tuple[Table, Pairing]] = ()) -> Match:
         """Raises if a table describes none of the files. `settled` are pairings already known."""

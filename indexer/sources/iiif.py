@@ -16,7 +16,6 @@ from indexer.sources.iiif_sizes import base_of, service_of, sized_url, whole_url
 from indexer.sources.iiif_values import Node, id_of, is_a
 
 MAX_DOCUMENT_BYTES = 100 * 10**6
-MAX_DOCUMENTS = 50_000
 MAX_REGIONS = 200  # on one canvas
 # More canvases than this are the pages of a book, which a search should find from one another.
 MOST_VIEWS = 20
@@ -32,7 +31,7 @@ class IiifWalk:
         *,
         max_depth: int,
         max_file_bytes: int,
-        max_documents: int = MAX_DOCUMENTS,
+        max_documents: int,
     ) -> None:
         self.complete = True
         self._fetcher = fetcher

@@ -27,15 +27,20 @@ class Pairing:
 
 
 def pair(
-    table: Table, names: Sequence[str], *, column: int | None = None, pattern: str | None = None
+    table: Table,
+    names: Sequence[str],
+    *,
+    column: int | None = None,
+    pattern: str | None = None,
+    paths_only: bool = False,
 ) -> Pairing | None:
     """`names` are paths with forward slashes. None means that no column names any of them."""
     expression = _compiled(pattern) if pattern else None
     if column is None:
         sample = names[:: len(names) // _SAMPLE + 1]
-        column = _likely_column(table, _Files(sample, expression))
+        column = _likely_column(table, _Files(sample, expression), paths_only)
         if column is None and len(sample) < len(names):
-            column = _likely_column(table, _Files(names, expression))
+            column = _likely_column(table, _Files(names, expression), paths_only)
     return None if column is None else _Files(names, expression).pair(table.cells(column), column)
 
 
@@ -181,7 +186,7 @@ def _agreement(name: str, path: str) -> tuple[bool, bool]:
     return folded(ours) == folded(theirs), name.endswith(path) or path.endswith(name)
 
 
-def _likely_column(table: Table, files: _Files) -> int | None:
+def _likely_column(table: Table, files: _Files, paths_only: bool) -> int | None:
     words = {stem.rpartition("/")[2] for stem in files.stems}
     words |= {_NOT_IN_FILE_NAMES.sub("_", k) for s in files.stems for k, _ in files.keys_in(s)}
     words = {word.replace("-", "_") for word in words}
@@ -197,7 +202,9 @@ def _likely_column(table: Table, files: _Files) -> int | None:
             1 / repeats[cells[rows[0]]] if pairing.by_key and column != table.joined_on else 1
             for rows in pairing.rows_of.values()
         )
-        if score >= 1 or pairing.ambiguous:
+        # A few numbers in any column may be in files' names by chance.
+        least = max(1, min(len(files.names), len(cells)) / 10) if pairing.by_key else 1
+        if (score >= least or pairing.ambiguous) and not (paths_only and pairing.by_key):
             scored.append((score, pairing))
     if not scored:
         return None

@@ -22,7 +22,6 @@ from indexer.sources.entries import (
 
 # Scans shrink a few times and spreadsheets some tens; only padding shrinks this much.
 MAX_RATIO = 200
-MAX_ENTRIES = 1_000_000
 _RATIO_APPLIES_FROM = 2**28
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 

@@ -34,7 +34,7 @@ class Offline:
 
 def walk(fetcher, document, url="manifest.json", **limits):
     problems = []
-    limits = {"max_depth": 5, "max_file_bytes": 10**7} | limits
+    limits = {"max_depth": 5, "max_documents": 10_000, "max_file_bytes": 10**7} | limits
     walker = IiifWalk(fetcher, problems.append, **limits)
     found = [each for manifest in walker.manifests(document, url) for each in manifest]
     return found, problems, walker.complete
