@@ -4,7 +4,7 @@ Searches never wait for it. They add what is newer than their snapshot by themse
 """
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import sqlalchemy as sa
@@ -14,6 +14,7 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors
 from borso.archive.snapshots import Edition
 from borso.catalog.tables import encodings
+from borso.search.snapshot import Snapshot
 from indexer.running import RunningJob
 
 Step = Literal["refit", "merge"]
@@ -81,13 +82,14 @@ def _keep_up(
     step = due_step(edition, count, len(changes.encoded), backlog=backlog)
     if step is None:
         return key
-    if step == "merge" and key and (snapshot := snapshots.load(archive, key)):
+    if step == "merge" and key and (snapshot := snapshots.load(archive, key, Snapshot.read)):
         projection = snapshot.projection
         rows = snapshots.encode_rows(archive, descriptor, projection, changes.encoded, job.progress)
-        snapshot, edition = snapshot.merged(changes.touched, rows), edition.after(changes)
+        snapshot = snapshot.merged(changes.touched, rows)
+        edition = replace(edition.after(changes), size=len(snapshot.rows))
     else:
         snapshot, edition = snapshots.build(archive, descriptor, job.progress)
-    key = snapshots.publish(archive, descriptor, snapshot, edition, job.confirm)
+    key = snapshots.publish(archive, descriptor, snapshot.write, edition, job.confirm)
     archive.state(_memory).verified.add(key)
     return key
 
@@ -97,7 +99,7 @@ def _is_sound(archive: Archive, key: str | None) -> bool:
     verified = archive.state(_memory).verified
     if key is None or (key in verified and archive.store.exists(key)):
         return key is not None
-    sound = snapshots.load(archive, key) is not None
+    sound = snapshots.load(archive, key, Snapshot.read) is not None
     if sound:
         verified.add(key)
     return sound

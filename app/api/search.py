@@ -12,14 +12,12 @@ from borso.archive import query
 from borso.archive.query import Grouping, Match, Metric
 from borso.archive.search import Results, search
 from borso.archive.uploads import spooled
+from borso.concepts.quality import LIKELY
 
 router = APIRouter(tags=["search"])
 
 ImageIds = list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] | None
 DescriptorName = Annotated[str | None, Query(description="By default, the best complete one.")]
-Suggested = Annotated[
-    str | None, Query(description="Only the images that this concept is suggested for.")
-]
 Region = Annotated[
     str | None, Query(description="`x,y,w,h`: a detail, in the upright original's pixels.")
 ]
@@ -47,7 +45,10 @@ async def _options(
     ] = None,
     match: Annotated[Match, Query(description="`same` finds the work itself.")] = "similar",
     group: Annotated[Grouping | None, Query(description="Show each record's best view.")] = None,
-    suggested: Suggested = None,
+    suggested: Annotated[
+        str | None, Query(description="Only the images that this concept is suggested for.")
+    ] = None,
+    min_probability: Annotated[float, Query(ge=0, le=1, description="For `suggested`.")] = LIKELY,
 ) -> Callable[..., query.Query]:
     return partial(
         query.Query,
@@ -62,6 +63,7 @@ async def _options(
         match=match,
         group=group,
         suggested=suggested,
+        min_probability=min_probability,
     )
 
 

@@ -14,16 +14,18 @@ from numpy.typing import NDArray
 from borso.archive import snapshots
 from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors
-from borso.archive.scope import Scope, condition, scope_ids
+from borso.archive.scope import EVERYTHING, Scope, condition, scope_ids
 from borso.archive.snapshots import Edition
 from borso.catalog.columns import among
 from borso.catalog.database import current_revision
 from borso.catalog.tables import images
 from borso.errors import Busy, Conflict, Unavailable
 from borso.search import shortlists
-from borso.search.exact import Floats, Ids
+from borso.search.diffusion import Graph
+from borso.search.exact import Floats, Ids, products
 from borso.search.index import Index, Selection
 from borso.search.projection import CODE_SIZE
+from borso.search.snapshot import Snapshot
 
 _PATIENCE_SECONDS = 20
 _DAY_SECONDS = 86_400
@@ -104,7 +106,7 @@ def _worth_waiting(loaded: _Loaded, published: Edition | None) -> bool:
 def _open(archive: Archive, descriptor: Descriptor, refit: bool) -> _Loaded:
     """The published snapshot if there is a sound one, or else one built for this process."""
     key = None if refit else descriptor.snapshot
-    while key and not (snapshot := snapshots.load(archive, key)):
+    while key and not (snapshot := snapshots.load(archive, key, Snapshot.read)):
         with archive.database.read() as connection:  # it may just have been replaced
             key = {d.id: d.snapshot for d in added_descriptors(connection)}.get(descriptor.id)
     if key and snapshot:
@@ -194,6 +196,14 @@ def select(
 ) -> Selection:
     """The codes of the scope's images, with every change that has been committed."""
     return archive.state(_Indexes).select(descriptor, scope, among_ids)
+
+
+def warm(archive: Archive, descriptor: Descriptor) -> None:
+    """Load the index and compile the loops, so that the first search need not."""
+    select(archive, descriptor, EVERYTHING)
+    points = np.eye(2, dtype=np.float32)
+    Graph.of(points).diffuse(points[0])
+    products(points.astype(np.float16), points[0].astype(np.float16))
 
 
 def wait_for_rebuilds(archive: Archive) -> None:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors, choose_descriptor
+from borso.concepts.quality import LIKELY
 from borso.descriptors.presets import DEFAULT, PRESETS, preset
 from borso.errors import InvalidInput
 from borso.imaging.source import Box, Source
@@ -39,6 +40,7 @@ class Query:
     group: Grouping | None = None
     suggested: str | None = None
     """Only the images that this concept is suggested for."""
+    min_probability: float = LIKELY
     own_views: bool = False
     """Whether the other views of a stored `picture`'s record may be results."""
     limit: int = 20

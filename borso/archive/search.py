@@ -12,6 +12,7 @@ from borso.archive.archive import Archive
 from borso.archive.images import Image, load_images
 from borso.archive.query import Metric, Query, descriptor_for
 from borso.archive.rankers import ranker
+from borso.archive.review import suggested_ids
 from borso.archive.scope import Scope
 from borso.catalog.columns import among
 from borso.catalog.tables import images
@@ -50,8 +51,11 @@ class Results:
     """The `offset` of the following page; null on the last."""
 
 
-def search(archive: Archive, scope: Scope, query: Query, among_ids: Ids | None = None) -> Results:
-    """The best of the scope's images, or of those of them that are `among_ids`."""
+def search(archive: Archive, scope: Scope, query: Query) -> Results:
+    """A page of the scope's images, best first."""
+    among_ids = None
+    if query.suggested is not None:
+        among_ids = suggested_ids(archive, scope, query.suggested, query.min_probability)
     with archive.database.read() as connection:
         descriptor = descriptor_for(archive, connection, query)
         left_out = _left_out(connection, scope, query)

@@ -4,7 +4,7 @@ import logging
 import uuid
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
-from typing import Self
+from typing import IO, Self, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -23,6 +23,8 @@ from borso.search.projection import Projection, fit, sample_size
 from borso.search.snapshot import DamagedSnapshot, Rows, Snapshot
 
 log = logging.getLogger(__name__)
+
+Saved = TypeVar("Saved")
 
 FOLDER = "indexes"
 
@@ -128,11 +130,11 @@ def _sample(archive: Archive, descriptor: Descriptor, ids: Ids) -> Halves:
     return sample[:filled]
 
 
-def load(archive: Archive, key: str) -> Snapshot | None:
+def load(archive: Archive, key: str, read: Callable[[IO[bytes]], Saved]) -> Saved | None:
     """None if it is missing or damaged; it is then given up, and the worker makes another."""
     try:
         with archive.store.local(key) as path, path.open("rb") as file:
-            return Snapshot.read(file)
+            return read(file)
     except (FileNotFoundError, DamagedSnapshot) as error:
         pointing = descriptors.update().where(descriptors.c.snapshot == key)
         with archive.database.write() as connection:
@@ -146,16 +148,16 @@ def load(archive: Archive, key: str) -> Snapshot | None:
 def publish(
     archive: Archive,
     descriptor: Descriptor,
-    snapshot: Snapshot,
+    write: Callable[[IO[bytes]], None],
     edition: Edition,
     confirm: Callable[[sa.Connection], None] = lambda _: None,
 ) -> str:
-    """Store it and point readers to it, if `confirm` does not raise; return its key."""
-    key = replace(edition, size=len(snapshot.rows)).new_key(descriptor)
+    """Store a snapshot and point readers to it, if `confirm` does not raise; return its key."""
+    key = edition.new_key(descriptor)
     try:
         with scratch_file(archive.scratch) as path:
             with path.open("wb") as file:
-                snapshot.write(file)
+                write(file)
             archive.store.put(key, path, durable=False)
     except OSError as error:
         raise disk_fault(error) from error

@@ -21,6 +21,7 @@ _TILE = 16
 _FAINTEST = 2.0  # grey levels of detail in a tile; paper grain and JPEG noise stay below it
 _FEWEST_MARKED_TILES = 5
 _MOST_ASPECT_CHANGE = 1.35
+_MOST_BLUR = 2
 _LEAST_OVERLAP = 0.55
 _LEAST_CORRELATION = 0.7
 _LEAST_AGREEMENT = 0.9
@@ -28,7 +29,8 @@ _LEAST_AGREEMENT = 0.9
 
 @dataclass(frozen=True)
 class Sketch:
-    aspect: float
+    size: tuple[int, int]
+    """The picture's height and width."""
     relief: NDArray[np.uint8]
     """Local contrast, evened out so that tracking is blind to exposure and colour."""
     detail: Floats
@@ -49,26 +51,26 @@ def sketch(pixels: NDArray[np.uint8]) -> Sketch | None:
     evened = coarse / (cv2.blur(np.abs(coarse), (25, 25)) + _FAINTEST)
     relief = np.clip(128 + 40 * evened, 0, 255).astype(np.uint8)
     corners = cv2.goodFeaturesToTrack(relief, 48, 0.05, 12)
-    return Sketch(
-        pixels.shape[1] / pixels.shape[0], relief, detail, np.asarray(corners, np.float32)
-    )
+    return Sketch(pixels.shape[:2], relief, detail, np.asarray(corners, np.float32))
 
 
 def are_copies(first: Sketch, second: Sketch) -> bool:
-    if abs(np.log(first.aspect / second.aspect)) > np.log(_MOST_ASPECT_CHANGE):
+    if np.ptp(np.log(np.divide(first.size, second.size))) > np.log(_MOST_ASPECT_CHANGE):
         return False
     warp = _alignment(first, second)
+    detail, other_detail = first.detail, second.detail
+    if (coarseness := SIDE / min(first.size + second.size)) > 1:  # a thumbnail has lost the finest
+        sigma = min(coarseness, _MOST_BLUR) * 0.7
+        detail, other_detail = _blur(detail, sigma), _blur(other_detail, sigma)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    laid_over = cv2.warpAffine(
-        second.detail, warp, (SIDE, SIDE), flags=flags, borderValue=(np.nan,)
-    )
-    own, other = _tile_means(first.detail**2), _tile_means(laid_over**2)
+    laid_over = cv2.warpAffine(other_detail, warp, (SIDE, SIDE), flags=flags, borderValue=(np.nan,))
+    own, other = _tile_means(detail**2), _tile_means(laid_over**2)
     shared = np.isfinite(other)
     scale = abs(np.linalg.det(warp[:, :2]))
     if min(shared.mean(), shared.mean() * scale) < _LEAST_OVERLAP**2:
         return False
     marked = shared & (np.fmax(own, other) > _FAINTEST**2)
-    agree = _tile_means(first.detail * laid_over) > _LEAST_CORRELATION * np.sqrt(own * other)
+    agree = _tile_means(detail * laid_over) > _LEAST_CORRELATION * np.sqrt(own * other)
     return bool(marked.sum() >= _FEWEST_MARKED_TILES and agree[marked].mean() >= _LEAST_AGREEMENT)
 
 
@@ -89,7 +91,7 @@ def _alignment(first: Sketch, second: Sketch) -> NDArray[Any]:
                 first.corners[kept], moved[kept], ransacReprojThreshold=1.5, maxIters=200
             )
             if warp is not None:
-                return warp
+                return np.asarray(warp)
     return np.eye(2, 3)
 
 

@@ -40,14 +40,14 @@ def lengths(vectors: Floats) -> Floats:
 
 def products(rows: Halves, query: NDArray[Any]) -> Floats:
     """`rows @ query` for rows (n, dimension) and a query (dimension,)."""
-    return _sums(*_operands(rows, query), 0.0)[0].astype(np.float32)
+    return np.asarray(_sums(*_operands(rows, query), 0.0)[0], np.float32)
 
 
 def similarities(rows: Halves, query: NDArray[Any], metric: Metric) -> NDArray[np.float64]:
     """Each row's cosine with the query, or its negated Euclidean distance: higher is closer."""
     bits, wide = _operands(rows, query)
     if metric == "l2":
-        return 0.0 - np.sqrt(_sums(bits, wide, 1.0)[1])
+        return np.asarray(0.0 - np.sqrt(_sums(bits, wide, 1.0)[1]))
     dots, squares = _sums(bits, unit(wide), 0.0)
     cosines: NDArray[np.float64] = np.clip(dots / np.maximum(np.sqrt(squares), TINY), -1, 1)
     return cosines

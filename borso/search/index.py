@@ -128,8 +128,9 @@ class Selection:
         budget = (budget or scan_budget(len(index.ids))) + len(self.left_out)
         nearest_cells = index.lists.quantizer.search(probe[None], index.lists.nlist)[1][0]
         probes = np.searchsorted(np.cumsum(self.per_cell[nearest_cells]), budget) + 1
-        selector = faiss.IDSelectorBitmap(self.bitmap)
-        parameters = faiss.SearchParametersIVF(nprobe=int(probes), sel=selector)
+        selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe, parameters.sel = int(probes), selector
         _, found, positions = index.lists.range_search(probe[None], -np.inf, params=parameters)
         scan = Scan(
             np.concatenate([index.ids[positions], newer.ids[self.newer]]),
@@ -156,7 +157,7 @@ def _inverted_lists(snapshot: Snapshot) -> Any:
     count = len(snapshot.centres)
     quantizer = faiss.IndexFlatIP(CODE_SIZE)
     quantizer.add(snapshot.centres)
-    lists = faiss.IndexIVFScalarQuantizer(
+    lists: Any = faiss.IndexIVFScalarQuantizer(
         quantizer, CODE_SIZE, count, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
     )
     lists.by_residual, lists.is_trained, lists.ntotal = False, True, len(snapshot.rows)

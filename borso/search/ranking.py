@@ -17,7 +17,7 @@ _LEADING_AXES = 128  # the rest cost time, and add more noise than meaning to th
 _WHITENING = 0.2
 _SEEDED_NEIGHBOURS = 3
 _DIFFUSION_WEIGHT = 1.5
-_DISLIKE_WEIGHT = 0.5
+_DISLIKE_WEIGHT = 0.4
 _COPY_COSINE = 0.9
 
 
@@ -31,15 +31,19 @@ def by_examples(
         return pool, np.empty(0, np.float32)
     codes = np.concatenate([liked, disliked, index.codes(pool)])
     points = _points(index.projection, codes, _LEADING_AXES)
-    likeness = _likeness(points, len(liked), len(disliked))
-    blend = points @ unit(likeness @ points) + _DIFFUSION_WEIGHT * np.sqrt(likeness)
-    scores = blend[-len(pool) :] / np.float32(1 + _DIFFUSION_WEIGHT)
+    graph = Graph.of(points)
+    likeness = _likeness(graph, points, points[: len(liked)])
+    blend = _blend(points, likeness)
+    if len(disliked):
+        dislike = _likeness(graph, points, points[len(liked) : len(liked) + len(disliked)])
+        blend -= _DISLIKE_WEIGHT * _blend(points, dislike)
+    scores = (blend[-len(pool) :] / (1 + _DIFFUSION_WEIGHT)).astype(np.float32)
     if len(liked) == 1 and not len(disliked):
         scores = _with_copies_first(index.projection, codes, scores)
     order = best(scores, count)
     if count <= POOL or len(pool) < POOL:
         return pool[order], scores[order]
-    neighbourhood = likeness @ codes / max(likeness.sum(), TINY)
+    neighbourhood = np.average(codes, axis=0, weights=likeness + TINY)
     rest, cosines = nearest(selection.without(pool), neighbourhood, count - POOL)
     lower = scores.min() - (1 - cosines) / np.float32(1 + _DIFFUSION_WEIGHT)
     return np.concatenate([pool[order], rest]), np.concatenate([scores[order], lower])
@@ -66,12 +70,12 @@ def nearest(
 ) -> tuple[Ids, Floats]:
     """By the cosine between offsets from the mean."""
     scan = selection.scan(toward(code), budget)
-    along = (scan.products + scan.squares / 2) / max(lengths(code[:AXES]), TINY)
-    return _best_cosines(scan, along, count)
+    along = (scan.products + scan.squares / 2) / np.maximum(lengths(code[:AXES]), TINY)
+    return _best_cosines(scan, along.astype(np.float32), count)
 
 
 def _best_cosines(scan: Scan, along: Floats, count: int) -> tuple[Ids, Floats]:
-    cosines = np.clip(along / np.maximum(np.sqrt(scan.squares), TINY), -1, 1)
+    cosines: Floats = np.clip(along / np.maximum(np.sqrt(scan.squares), TINY), -1, 1)
     order = best(cosines, count)
     return scan.ids[order], cosines[order]
 
@@ -80,25 +84,24 @@ def _points(projection: Projection, codes: Floats, axes: int) -> Floats:
     return unit(codes[:, :axes] / (projection.spreads[:axes] + TINY) ** _WHITENING)
 
 
-def _likeness(points: Floats, liked: int, disliked: int) -> Floats:
-    """From 0 to 1 for each point. The liked examples come first, and then the disliked."""
-    graph = Graph.of(points)
-    likeness = graph.diffuse(_seeds(points, points[:liked]))
-    if disliked:
-        # A share, not a difference: a disliked image beside the query must not cancel the query.
-        dislike = graph.diffuse(_seeds(points, points[liked : liked + disliked]))
-        likeness *= (likeness / (likeness + dislike + TINY)) ** 2
-    likeness /= max(likeness.max(), TINY)
-    return likeness
+def _likeness(graph: Graph, points: Floats, examples: Floats) -> Floats:
+    """From 0 to 1 for each point.
 
-
-def _seeds(points: Floats, examples: Floats) -> Floats:
-    """Each example and its nearest few, so that one that is nobody's neighbour still spreads."""
+    An example's nearest few are seeded too, so that one that is nobody's neighbour still spreads.
+    """
     seeds = np.zeros(len(points), np.float32)
     for cosines in examples @ points.T:
         near = best(cosines, 1 + _SEEDED_NEIGHBOURS)
-        seeds[near] += np.maximum(cosines[near], 0) ** 3 / len(examples)
-    return seeds
+        seeds[near] += np.maximum(cosines[near], 0) ** 3
+    settled = graph.diffuse(seeds)
+    settled /= max(settled.max(), TINY)
+    return settled
+
+
+def _blend(points: Floats, likeness: Floats) -> Floats:
+    """The cosine with the middle of what diffusion reached orders what it hardly reached."""
+    blend: Floats = points @ unit(likeness @ points) + _DIFFUSION_WEIGHT * np.sqrt(likeness)
+    return blend
 
 
 def _with_copies_first(projection: Projection, codes: Floats, scores: Floats) -> Floats:
@@ -110,8 +113,7 @@ def _with_copies_first(projection: Projection, codes: Floats, scores: Floats) ->
     points = _points(projection, codes, AXES)
     # Distances tell pictures apart where cosines cannot: along a tiny archive's few axes.
     gaps = lengths(codes[1:] - codes[0]) / max(np.sqrt(codes[0, AXES]), np.float32(1e-3))
-    cosines = np.minimum(points[1:] @ points[0], 1 - gaps**2 / 100)
-    cosines[gaps < 0.01] = 1
+    cosines = np.minimum(np.where(gaps < 0.01, 1, points[1:] @ points[0]), 1 - gaps / 10)
     first = np.union1d(np.flatnonzero(cosines >= _COPY_COSINE), cosines.argmax())
     top = min(scores.max(), np.float32(0.99))
     raised: Floats = np.minimum(scores, top)
