@@ -16,7 +16,7 @@ LOCAL = "opponent-sift"
 COMPONENTS = 64
 SAMPLE_PICTURES = 50
 _LEAST_PICTURES = 5
-_SAMPLE_DESCRIPTORS = 60_000
+SAMPLE_DESCRIPTORS = 60_000
 
 
 def grid_of(name: str) -> Grid:
@@ -53,7 +53,7 @@ def archive_sample(name: str, preparation: Preparation) -> Floats:
     for done, pixels in enumerate(pictures):
         preparation.progress("Learning the dictionary", done, len(pictures))
         drawn.append(
-            draw([pixels], LOCAL, grid_of(name), _SAMPLE_DESCRIPTORS // len(pictures), done)
+            draw([pixels], LOCAL, grid_of(name), SAMPLE_DESCRIPTORS // len(pictures), done)
         )
     return np.concatenate(drawn)
 

@@ -60,7 +60,7 @@ class Grid:
         height, width = pixels.shape[:2]
         area = self.area or min(_PAPER_WIDTH**2 * height / width, _PAPER_MOST_AREA)
         scale = (area / (height * width)) ** 0.5
-        shortest = (SIDE + 1) * max(self.bin_sizes)
+        shortest = (SIDE + 2) * max(self.bin_sizes)
         longest = (self.area or _PAPER_MOST_AREA) // shortest
         size = [max(min(round(side * scale), longest), shortest) for side in (width, height)]
         # Halving is ten times as fast as averaging by any other factor.

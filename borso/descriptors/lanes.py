@@ -42,14 +42,14 @@ def aligned(shape: tuple[int, ...], dtype: type[_Element]) -> NDArray[_Element]:
 class _Lanes(types.Type):
     def __init__(self, element: Any) -> None:
         self.element = element
-        super().__init__(f"{LANES} x {element}")  # type: ignore[no-untyped-call]
+        super().__init__(f"{LANES} x {element}")
 
 
 @register_model(_Lanes)
 class _Register(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
         element = manager.lookup(lanes.element).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))  # type: ignore[no-untyped-call]
 
 
 _FLOATS = _Lanes(types.float32)

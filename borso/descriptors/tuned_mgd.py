@@ -51,7 +51,7 @@ class TunedMgd:
             0.07 * _embed_halves(*form),
             0.08 * _embed_halves(*colour),
             0.1 * embed(tones),
-            0.45 * _palette(quarter),
+            0.48 * _palette(quarter),
             0.12 * _layout(half),
         ]
         vector = np.concatenate(parts).astype(np.float16)
@@ -130,13 +130,18 @@ def _tones(image: Floats) -> Gaussian:
 
 
 def _palette(image: Floats) -> NDArray[float64]:
-    """Return the root of a colour histogram whose bins are narrowest around grey."""
-    light, colours = np.split(image.reshape(-1, 3), [1], axis=1)
-    bins = np.hstack([light * 3.45, np.copysign(np.abs(colours) ** 0.7, colours) * 10 + 4.5])
-    shape = (6, 9, 9)
-    found = np.ravel_multi_index(tuple(bins.T.astype(np.intp)), shape, mode="clip")
-    shares = np.bincount(found, _centre_weights(*_places(image)), np.prod(shape))
-    return np.asarray(np.sqrt(shares / shares.sum()))
+    """Return the root of a colour histogram, 6 x 9 x 9, whose bins are narrowest around grey."""
+    light, *colours = image.reshape(-1, 3).T
+    by_light = _between_bins(light * (5 / 3**0.5), 6) * _centre_weights(*_places(image))
+    by_red, by_yellow = (_between_bins(np.copysign(abs(c) ** 0.7, c) * 10 + 4, 9) for c in colours)
+    shares = ((by_light[:, None] * by_red).reshape(-1, len(light)) @ by_yellow.T).ravel()
+    return np.asarray(np.sqrt(shares / shares.sum()), float64)
+
+
+def _between_bins(values: Floats, bins: int) -> Floats:
+    """Share each value between its two bins, (bins, values), or a tint would move a whole wall."""
+    distances = np.abs(values.clip(0, bins - 1) - np.arange(bins, dtype=float32)[:, None])
+    return np.asarray(np.maximum(1 - distances, 0), float32)
 
 
 def _layout(image: Floats) -> NDArray[float64]:
