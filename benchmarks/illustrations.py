@@ -4,33 +4,30 @@ A box counts when its intersection over union with a true one is at least 0.6.
 """
 
 import argparse
-import csv
 import statistics
+import tempfile
 import time
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.service import COLLECTIONS, borso, labels, serving, settle
 from borso.imaging.illustrations import find_illustrations
 from borso.imaging.previews import make_preview
 from borso.imaging.source import overlap, scale_box
 from tests.imaging.pages import VARIANTS, composed, printed
-from tests.shared_files import SHARED
-
-COLLECTIONS = SHARED / "collections"
+from tests.pictures import encoded
 
 
 def manuscript():
     """Each page's preview, with its true boxes."""
-    folder = COLLECTIONS / "manuscript"
     pages = []
-    with (folder / "labels.csv").open() as labels:
-        for row in csv.DictReader(labels):
-            preview = make_preview(folder / row["file"])
-            sizes = (preview.width, preview.height), preview.pixels.shape[1::-1]
-            box = tuple(map(int, row["box"].split()))
-            pages.append((preview.pixels, [scale_box(box, *sizes)] if box else []))
+    for row in labels("manuscript"):
+        preview = make_preview(COLLECTIONS / "manuscript" / row["file"])
+        sizes = (preview.width, preview.height), preview.pixels.shape[1::-1]
+        box = tuple(map(int, row["box"].split()))
+        pages.append((preview.pixels, [scale_box(box, *sizes)] if box else []))
     return pages
 
 
@@ -92,10 +89,64 @@ def score(pages):
     return found, present, beside, elsewhere, 1000 * statistics.median(times)
 
 
+def _turned_hue(pixels):
+    hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)
+    hsv[..., 0] = (hsv[..., 0] + 60) % 180
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)
+
+
+RECOLOURINGS = {
+    "hue turned by 120 degrees": _turned_hue,
+    "red and blue swapped": lambda pixels: pixels[..., ::-1],
+    **{
+        name: lambda pixels, name=name: VARIANTS[name](pixels, [])[0]
+        for name in ("greyscale", "dark and yellow")
+    },
+}
+
+
+def loose_crops(seed):
+    """Each true illustration, with each side moved by -5% to +20% of its size."""
+    rng = np.random.default_rng(seed)
+    for row in labels("manuscript"):
+        if row["box"]:
+            x, y, w, h = box = tuple(map(int, row["box"].split()))
+            left, top, right, bottom = (rng.uniform(-0.05, 0.2, 4) * (w, h, w, h)).astype(int)
+            loose = (x - left, y - top, w + left + right, h + top + bottom)
+            crop = make_preview(
+                COLLECTIONS / "manuscript" / row["file"], box=tuple(map(int, loose))
+            )
+            yield Path(row["file"]).name, box, crop.pixels
+
+
+def search_for_regions():
+    def is_first(client, page, box, pixels, **parameters):
+        answer = client.post("/search", params=parameters, files={"file": encoded(pixels)})
+        best = answer.raise_for_status().json()["results"][0]
+        return best["name"].startswith(f"{page}#") and overlap(best["box"], box) >= 0.6
+
+    with tempfile.TemporaryDirectory() as data:
+        print(borso(data, "import", COLLECTIONS / "manuscript" / "images", "--illustrations"))
+        with serving(data) as client:
+            settle(client)
+            print("| Query | Its region is first | With `kind=region` |\n|---|---|---|")
+            for seed, (name, recolour) in enumerate(RECOLOURINGS.items()):
+                queries = [(page, box, recolour(crop)) for page, box, crop in loose_crops(seed)]
+                counts = [
+                    f"{sum(is_first(client, *query, **only) for query in queries)} of {len(queries)}"
+                    for only in ({}, {"kind": "region"})
+                ]
+                print(f"| {name} | {' | '.join(counts)} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="for the composed pages")
+    parser.add_argument("--seed", type=int, default=100, help="for the composed pages")
+    parser.add_argument("--search", action="store_true", help="query a server for the regions")
     options = parser.parse_args()
+    if options.search:
+        search_for_regions()
+        return
     cv2.setNumThreads(1)
     print("| Pages | Found | False, illustrated pages | False, other pages | ms a page |")
     print("|---|---|---|---|---|")

@@ -31,7 +31,7 @@ def estimate(path: Path, kind: str) -> int:
         return 4 * LEAST + min(20 * byte_count(path), 2**29)
     if kind in ("AVIF", "HEIC"):
         sizes = re.findall(rb"ispe\0{4}(.{8})", read_bytes(path, 0, 2**16), re.DOTALL)
-        return LEAST + max(10 * w * h for w, h in (struct.unpack(">II", size) for size in sizes))
+        return LEAST + 10 * max(int.from_bytes(s[:4]) * int.from_bytes(s[4:]) for s in sizes)
     if kind == "WebP":
         return LEAST + 8 * _webp_pixels(read_bytes(path, 12, 18))
     return LEAST + _by_pillow(path, kind)

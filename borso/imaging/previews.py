@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from borso.errors import UnreadableImage
 from borso.imaging.colour import is_srgb
 from borso.imaging.decoding import decode, format_of
-from borso.imaging.formats.common import END_OF_JPEG
+from borso.imaging.formats.common import END_OF_JPEG, ends_unfilled
 from borso.imaging.formats.page import PROFILE, field, load
 from borso.imaging.source import DEFAULT_LIMITS, Box, Limits, Source, byte_count, read_bytes
 
@@ -43,6 +43,8 @@ def make_preview(
 
 def read_preview(jpeg: bytes) -> NDArray[np.uint8]:
     """sRGB, (height, width, 3)."""
+    if not jpeg.endswith(END_OF_JPEG):
+        raise UnreadableImage("The preview is truncated.")
     try:
         pixels: NDArray[np.uint8] = imagecodecs.jpeg8_decode(jpeg, outcolorspace="RGB")
     except imagecodecs.Jpeg8Error as error:
@@ -78,8 +80,7 @@ def _as_it_is(source: Source, limits: Limits) -> Preview | None:
         header = load("jpegload", jpeg)
         profile = field(header, PROFILE)
         if (
-            not jpeg.endswith(END_OF_JPEG)
-            or max(header.width, header.height) > PREVIEW_SIZE
+            max(header.width, header.height) > PREVIEW_SIZE
             or header.interpretation not in ("srgb", "b-w")
             or field(header, "orientation", 1) != 1
             or (profile and not is_srgb(profile))
@@ -89,7 +90,9 @@ def _as_it_is(source: Source, limits: Limits) -> Preview | None:
         pixels = read_preview(jpeg)
     except (pyvips.Error, UnreadableImage):
         return None  # decoding it the long way names the cause
-    return Preview(jpeg, pixels, header.width, header.height) if pixels.dtype == np.uint8 else None
+    if pixels.dtype != np.uint8 or ends_unfilled(pixels[-1]):
+        return None
+    return Preview(jpeg, pixels, header.width, header.height)
 
 
 def _encode(samples: NDArray[np.uint8], *, quality: int, subsampling: str) -> bytes:

@@ -40,7 +40,9 @@ def miniature(seed):
     pixels = np.full((400, 400, 3), rng.integers(20, 150, 3), np.uint8)
     for _ in range(40):
         shape = rng.integers(0, 400, 2).tolist(), rng.integers(10, 70, 2).tolist()
-        cv2.ellipse(pixels, *shape, rng.uniform(0, 180), 0, 360, rng.integers(0, 220, 3).tolist(), -1)
+        cv2.ellipse(
+            pixels, *shape, rng.uniform(0, 180), 0, 360, rng.integers(0, 220, 3).tolist(), -1
+        )
     return pixels
 
 

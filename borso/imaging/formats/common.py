@@ -1,6 +1,8 @@
 """JPEG, PNG, WebP, GIF and AVIF, which libvips reads. An animation gives its first frame."""
 
+import numpy as np
 import pyvips
+from numpy.typing import NDArray
 
 from borso.imaging.formats.page import Page, crop, field, load
 from borso.imaging.source import Box, Source, read_bytes, truncated
@@ -14,23 +16,31 @@ def open_jpeg(source: Source) -> Page:
 
     def read(box: Box, shrink: float) -> pyvips.Image:
         factor = max(f for f in (1, 2, 4, 8) if f <= min(shrink, *size))
-        if _has_end_marker(source):
-            return crop(load("jpegload", source, shrink=factor), box, size)
-        # Some writers leave out only the marker. With it restored, missing data gives a warning.
-        closed = read_bytes(source).rstrip(b"\0") + END_OF_JPEG
-        try:
-            image = load("jpegload", closed, shrink=factor, fail_on="warning")
+
+        def decoded(data: Source, fail_on: str) -> pyvips.Image:
+            image = load("jpegload", data, shrink=factor, fail_on=fail_on)
             return crop(image, box, size).copy_memory()
+
+        try:
+            image = decoded(source, "error")
         except pyvips.Error:
-            # Or the picture is whole, and something else, such as a video, follows it.
-            return crop(load("jpegload", source, shrink=factor), box, size)
+            # Some writers leave out only the end marker. With it, missing data gives a warning.
+            return decoded(read_bytes(source).rstrip(b"\0") + END_OF_JPEG, "warning")
+        if ends_unfilled(image.crop(0, image.height - 1, image.width, 1).numpy()):
+            try:
+                decoded(source, "warning")
+            except pyvips.Error as warning:
+                if "premature end" in warning.detail.lower():
+                    raise
+        return image
 
     streams = not field(header, "jpeg-multiscan")
     return Page(*size, read, field(header, "orientation", 1), streams)
 
 
-def _has_end_marker(source: Source) -> bool:
-    return read_bytes(source, -2) == END_OF_JPEG
+def ends_unfilled(last_row: NDArray[np.uint8]) -> bool:
+    """Where the data stops before the end marker, libjpeg only warns, and fills in this grey."""
+    return bool((last_row == 128).all())
 
 
 def open_png(source: Source) -> Page:

@@ -24,7 +24,7 @@ def open_jpeg2000(source: Source) -> Page:
 
     def read(box: Box, shrink: float) -> pyvips.Image:
         if library is None:
-            return with_profile(crop(_decode_whole(source, header), box, size), header.profile)
+            return crop(_decode_whole(source, header), box, size)
         wanted = max(1, min(shrink / _SPARE_RESOLUTION, *box[2:]))
         halvings = min(int(math.log2(wanted)), header.levels)
         with opened(source) as file:
@@ -53,6 +53,7 @@ def _join(planes: list[pyvips.Image], header: Header) -> pyvips.Image:
 
 
 def _decode_whole(source: Source, header: Header) -> pyvips.Image:
+    """imagecodecs applies the profile, and converts YCC, by itself."""
     samples = imagecodecs.jpeg2k_decode(read_bytes(source))
     if samples.dtype != np.uint8 or header.bits != 8:
         samples = openjpeg.to_16_bits(samples, header.bits, signed=samples.dtype.kind == "i")

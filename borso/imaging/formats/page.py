@@ -1,7 +1,6 @@
 """What every format's reader provides, and its ties to libvips."""
 
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import pyvips
 from numpy.typing import NDArray
 
-from borso.imaging.source import Box, Source, scale_box
+from borso.imaging.source import Box, Source, opened, scale_box
 
 # No file is read twice, so the cache would only hold memory and open files.
 pyvips.cache_set_max(0)
@@ -35,11 +34,13 @@ class Page:
 
 def load(loader: str, source: Source, **options: Any) -> pyvips.Image:
     """Open with a named loader: left to choose, libvips would also take SVG, CSV and the like."""
-    stream = (
-        pyvips.Source.new_from_memory(source)
-        if isinstance(source, bytes)
-        else pyvips.Source.new_from_file(os.fsencode(source))
-    )
+    if isinstance(source, bytes):
+        stream = pyvips.Source.new_from_memory(source)
+    else:
+        # By descriptor, which libvips duplicates, so that no message of its holds a server's path.
+        with opened(source) as file:
+            stream = pyvips.Source.new_from_descriptor(file.fileno())
+    pyvips.vips_lib.vips_error_clear()  # or an earlier file's complaints would be quoted
     options = {"access": "sequential", "fail_on": "error"} | options
     return pyvips.Operation.call(f"{loader}_source", stream, **options)
 

@@ -33,6 +33,7 @@ class _Part:
 
 def picture_boxes(evidence: Evidence) -> list[Box]:
     parts = _panels(evidence)
+    whole = {panel.box for panel in parts}
     rest = evidence.picture | evidence.wash
     for panel in parts:
         # Cutting round it too, so that stray strokes do not tie it to its neighbour.
@@ -40,8 +41,18 @@ def picture_boxes(evidence: Evidence) -> list[Box]:
     parts += [part for part in map(_part, _outlines(rest)) if min(part.box[2:]) >= 3]
     for gap in _GAPS:  # ever wider, so that each part goes to its nearest neighbour
         parts = _merged(parts, gap, evidence)
-    boxes = [part.box if part.panel else _trimmed(part.box, evidence) for part in parts]
-    return [box for box in boxes if _is_picture(box, evidence)]
+    boxes = [
+        box
+        for part in parts
+        if _is_large(part.box, evidence)
+        for box in ([part.box] if part.box in whole else _separated(part.box, evidence))
+    ]
+    kept: list[Box] = []
+    for box in sorted(boxes, key=lambda box: -count_in(evidence.picture, box)):
+        apart = all(shared_area(box, other) < 0.25 * box[2] * box[3] for other in kept)
+        if apart and _is_picture(box, box in whole, evidence):
+            kept.append(box)
+    return kept
 
 
 def count_in(mask: Map, box: Box) -> int:
@@ -84,7 +95,7 @@ def _panels(evidence: Evidence) -> list[_Part]:
                 and part.is_filled_by(outline, 0.85)
                 and spilt < 0.6 * sum(part.box[2:])
                 and count_in(evidence.writing, part.box) < 0.2 * part.area
-                and count_in(evidence.picture, part.box) > 0.15 * part.area
+                and count_in(evidence.picture, part.box) > 0.06 * part.area
                 and all(shared_area(part.box, other.box) <= 0.5 * part.area for other in panels)
             ):
                 panels.append(part)
@@ -116,7 +127,8 @@ def _belongs(small: _Part, large: _Part, union: _Part, gap: int, evidence: Evide
     if shared_area(small.box, large.box) > 0.5 * small.area:
         return True
     colour = count_in(evidence.paint, small.box) + count_in(evidence.wash, small.box)
-    if large.panel and small.area < 0.7 * large.area and colour < 0.25 * gained:
+    may_be_ground = large.box[2] > 2 * large.box[3] and small.area > 0.5 * large.area
+    if large.panel and colour < 0.25 * gained and not may_be_ground:
         return False
     if _is_large(small.box, evidence):
         # Two pictures side by side, or two figures of one scene?
@@ -131,16 +143,56 @@ def _belongs(small: _Part, large: _Part, union: _Part, gap: int, evidence: Evide
     return together - sum(apart) <= 0.25 * gained
 
 
-def _trimmed(box: Box, evidence: Evidence) -> Box:
-    """Without the strips along its sides that are much emptier than the rest."""
+def _separated(box: Box, evidence: Evidence) -> list[Box]:
+    """Trimmed, and cut along any lane of paper or writing between two well-filled pictures."""
+    box = _trimmed(box, evidence)
+    if _is_mostly_writing(box, evidence):  # as when a border joins a miniature to the text
+        box = _trimmed(box, evidence, cost_of_writing=1.5)
+    if not _is_large(box, evidence):
+        return []
+    for axis in (0, 1):
+        halves = [_trimmed(half, evidence) for half in _beside_lane(box, axis, evidence)]
+        large = all(_is_large(half, evidence) for half in halves)
+        if large and any(_worth(half, evidence).mean() > 0.5 for half in halves):
+            return [found for half in halves for found in _separated(half, evidence)]
+    return [box]
+
+
+def _beside_lane(box: Box, axis: int, evidence: Evidence) -> list[Box]:
+    """The two sides of the emptiest run of columns (axis 0) or rows, if it is nearly empty."""
+    x, y, w, h = box
+    profile, least = _worth(box, evidence).mean(axis=axis), int(_LEAST_SIDE)
+    start, end = (least + at for at in _best_run(0.5 * profile.mean() - profile[least:-least]))
+    if end - start < 2:
+        return []
+    if profile[start:end].min() >= 0.25 * min(profile[:start].mean(), profile[end:].mean()):
+        return []
+    if axis == 0:
+        return [(x, y, start, h), (x + end, y, w - end, h)]
+    return [(x, y, w, start), (x, y + end, w, h - end)]
+
+
+def _worth(box: Box, evidence: Evidence, cost_of_writing: float = 0.2) -> Map:
+    """How much each of the box's cells speaks for a picture."""
     x, y, w, h = box
     picture, wash, writing = (
         mask[y : y + h, x : x + w] for mask in (evidence.picture, evidence.wash, evidence.writing)
     )
-    gain = picture + 0.5 * wash - 0.2 * writing - 0.3 * picture.mean()
+    worth: Map = picture + 0.6 * wash - cost_of_writing * writing
+    return worth
+
+
+def _trimmed(box: Box, evidence: Evidence, cost_of_writing: float = 0.2) -> Box:
+    """Without the strips along its sides that are much emptier than the rest."""
+    gain = _worth(box, evidence, cost_of_writing)
+    gain -= 0.3 * max(gain.mean(), 0.1)
     left, right = _best_run(gain.sum(axis=0))
     top, bottom = _best_run(gain[:, left:right].sum(axis=1))
-    return x + left, y + top, right - left, bottom - top
+    return box[0] + left, box[1] + top, right - left, bottom - top
+
+
+def _is_mostly_writing(box: Box, evidence: Evidence) -> bool:
+    return 1.5 * count_in(evidence.writing, box) > count_in(evidence.picture, box)
 
 
 def _best_run(gains: Map) -> tuple[int, int]:
@@ -149,7 +201,7 @@ def _best_run(gains: Map) -> tuple[int, int]:
     return int(np.argmin(totals[: end + 1])), end
 
 
-def _is_picture(box: Box, evidence: Evidence) -> bool:
+def _is_picture(box: Box, panel: bool, evidence: Evidence) -> bool:
     w, h = box[2:]
     content = count_in(evidence.picture, box)
     # Corners are thumbed, edges are shadowed, and the binding shows in the gutter.
@@ -157,6 +209,8 @@ def _is_picture(box: Box, evidence: Evidence) -> bool:
     least_content = _LEAST_CONTENT * evidence.sheet_area * (4 if at_the_edge else 1)
     return (
         _is_large(box, evidence)
-        and content > max(least_content, 0.15 * w * h, 1.5 * count_in(evidence.writing, box))
+        and (panel or content > 0.15 * w * h)
+        and content > least_content
+        and not _is_mostly_writing(box, evidence)
         and count_in(evidence.sharp, _grown(box, 1)) > 1.5 * (w + h)
     )

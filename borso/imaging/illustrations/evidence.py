@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from borso.imaging.illustrations.sheet import Map, Sheet, box_kernel
-from borso.imaging.illustrations.writing import Writing, find_writing
+from borso.imaging.illustrations.writing import Writing, find_writing, taller_than
 
 SIDE = 768
 CELL = 4
@@ -114,7 +114,7 @@ def _without_rules(drawn: Map) -> Map:
 
 
 def _taller_than_letters(drawn: Map, writing: Writing) -> Map:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(drawn)
-    heights = stats[:, cv2.CC_STAT_WIDTH if writing.vertical else cv2.CC_STAT_HEIGHT]
-    heights[0] = 0
-    return np.take((heights > np.clip(1.2 * writing.spacing, 16, 44)).astype(np.uint8), labels)
+    height = np.clip(1.2 * writing.spacing, 16, 44)
+    if writing.vertical:
+        return cv2.transpose(taller_than(cv2.transpose(drawn), height))
+    return taller_than(drawn, height)

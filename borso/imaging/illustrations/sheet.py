@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Map = NDArray[Any]
+# NumPy's and OpenCV's annotations do not agree on what the one may hand to the other.
+Map = Any
 """One value a pixel, (height, width)."""
 
 _COARSE = 4

@@ -34,10 +34,21 @@ def find_writing(strokes: Map) -> Writing:
     crossings, lines = (down, columns) if vertical else (across, rows)
     spacing = _spacing(crossings * lines)
     if spacing:
-        lines |= _repeating(crossings, spacing)
+        # Without the drawings, which would drown a narrow column beside them.
+        upright = cv2.transpose(strokes) if vertical else strokes
+        letters = cv2.subtract(upright, taller_than(upright, 3 * spacing))
+        lines |= _repeating(_crossings(letters), spacing)
     lines = cv2.transpose(lines) if vertical else lines
     mask = cv2.resize(lines, strokes.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return Writing(mask, spacing, vertical)
+
+
+def taller_than(strokes: Map, height: float) -> Map:
+    """The connected strokes that span more rows than that."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(strokes)
+    is_tall = (stats[:, cv2.CC_STAT_HEIGHT] > height).astype(np.uint8)
+    is_tall[0] = 0
+    return np.take(is_tall, np.asarray(labels, np.int32))
 
 
 def _crossings(strokes: Map) -> Map:
@@ -55,7 +66,9 @@ def _long_lines(crossings: Map) -> Map:
         near, near_sides = _band_and_sides(crossings, third, band)
         middle, sides = _band_and_sides(crossings, 3 * third, band)
         emptiest = cv2.erode(near, box_kernel(2 * third, 1))
-        core = (middle > 0.07 + 0.35 / band) & (sides < 0.5 * middle) & (emptiest > 0.4 * middle)
+        core: Map = (
+            (middle > 0.07 + 0.35 / band) & (sides < 0.5 * middle) & (emptiest > 0.4 * middle)
+        )
         core = cv2.morphologyEx(core.astype(np.uint8), cv2.MORPH_OPEN, box_kernel(third, 1))
         # A line goes on to the ends of its window, unless it runs into a drawing.
         line = cv2.dilate(core, box_kernel(3 * third, 1)) & (near_sides < 0.6 * near)
