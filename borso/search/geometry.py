@@ -1,0 +1,132 @@
+"""Whether two pictures show the same flat thing: matching keypoints, then RANSAC."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Keypoints, Records
+from borso.search.overlap import Homography, Points, agreement, carry, visible
+
+Extent = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of a picture's width and height."""
+
+LEAST_INLIERS = 8
+LEAST_AGREEMENT = 0.3
+_NEIGHBOURS = 4
+_RATIO = 0.9
+# How far a pair may be from the model: in pixels, radians and octaves.
+_TOLERANCE = 3.0
+_TURN = np.radians(20)
+_OCTAVES = 0.5
+
+
+@dataclass(frozen=True)
+class Overlap:
+    inliers: int
+    in_query: Extent
+    in_image: Extent
+
+
+def verify(query: Keypoints, image: Keypoints) -> Overlap | None:
+    """Return where the two overlap, if one homography carries enough keypoints across."""
+    if min(len(query.points), len(image.points)) < LEAST_INLIERS:
+        return None
+    ours, theirs, clear = _match(query.points, image.points)
+    fitting = clear[_commonest_pose(ours[clear], theirs[clear])]
+    # A rough model picks out the pairs that were too doubtful to start from, and they refine it.
+    for tolerance in (3 * _TOLERANCE, _TOLERANCE):
+        homography = _fit(_xy(ours[fitting]), _xy(theirs[fitting]))
+        if homography is None:
+            return None
+        fitting = np.flatnonzero(_fits(homography, ours, theirs, tolerance))
+    ours, theirs = ours[fitting], theirs[fitting]
+    # SIFT repeats a place once for each of its strong directions.
+    inliers = min(len(np.unique(_xy(each) @ (1, 1j))) for each in (ours, theirs))
+    if inliers < LEAST_INLIERS:
+        return None
+    homography *= np.sign(homography[2] @ (*_xy(ours)[0], 1))
+    if agreement(homography, query, image) < LEAST_AGREEMENT:
+        return None
+    in_query = visible(homography, query.size, image.size)
+    in_image = carry(homography, in_query)
+    return Overlap(inliers, _extent(in_query, query.size), _extent(in_image, image.size))
+
+
+def _xy(points: Records) -> Points:
+    return points["xy"].astype(np.float64)
+
+
+def _match(ours: Records, theirs: Records) -> tuple[Records, Records, NDArray[np.intp]]:
+    """Pair each of ours with its few nearest, and list the unambiguous pairs, closest first."""
+    looks = (each["look"].astype(np.float32) for each in (ours, theirs))
+    distances, nearest = faiss.knn(*looks, _NEIGHBOURS)
+    clear = np.flatnonzero(distances[:, 0] <= _RATIO**2 * distances[:, 1])
+    clear = clear[np.argsort(distances[clear, 0])]
+    # One keypoint of theirs that many of ours resemble would pull every model towards itself.
+    clear = clear[np.sort(np.unique(nearest[clear, 0], return_index=True)[1])]
+    return ours.repeat(_NEIGHBOURS), theirs[nearest.ravel()], clear * _NEIGHBOURS
+
+
+def _changes(ours: Records, theirs: Records) -> tuple[Any, Any]:
+    """Each pair's turn, in radians, and growth, in octaves."""
+    turn = (theirs["angle"] - ours["angle"]) * (2 * np.pi / 256)
+    return turn, (theirs["scale"].astype(np.float64) - ours["scale"]) / STEPS_PER_OCTAVE
+
+
+def _commonest_pose(ours: Records, theirs: Records) -> NDArray[np.intp]:
+    """Return the largest group of pairs that roughly follow one pair's shift, turn and growth."""
+    if not len(ours):
+        return np.empty(0, np.intp)
+    turn, growth = _changes(ours, theirs)
+    source, target = _xy(ours) @ (1, 1j), _xy(theirs) @ (1, 1j)
+    tried = np.s_[:60, None]
+    expected = (source - source[tried]) * (2**growth * np.exp(1j * turn))[tried]
+    alike = np.abs(target - target[tried] - expected) < _TOLERANCE + 0.4 * np.abs(expected)
+    alike &= np.cos(turn[tried] - turn) > np.cos(1.5 * _TURN)
+    alike &= np.abs(growth[tried] - growth) < 1.5 * _OCTAVES
+    return np.flatnonzero(alike[alike.sum(axis=1).argmax()])
+
+
+def _fit(source: Points, target: Points) -> Homography | None:
+    """RANSAC. Perspective must earn its place: from a few points it extrapolates wildly."""
+    if len(source) < 4:
+        return None
+    affine, flat = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, _TOLERANCE, 300)
+    if affine is None or not np.isfinite(affine).all():
+        return None
+    if len(source) >= 10:
+        homography, slanted = cv2.findHomography(
+            source, target, cv2.USAC_FAST, _TOLERANCE, maxIters=500
+        )
+        if homography is not None and slanted.sum() > flat.sum() + 2:
+            return np.asarray(homography)
+    return np.vstack([affine, (0, 0, 1)])
+
+
+def _fits(
+    homography: Homography, ours: Records, theirs: Records, tolerance: float
+) -> NDArray[np.bool_]:
+    """Which pairs the homography explains in place, direction and size.
+
+    One that folds or crushes the picture may hit the places by chance, but not all three.
+    """
+    start = carry(homography, _xy(ours))
+    across, down = (carry(homography, _xy(ours) + step) - start for step in np.eye(2))
+    area = across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0]
+    local_turn = np.arctan2(across[:, 1] - down[:, 0], across[:, 0] + down[:, 1])
+    turn, growth = _changes(ours, theirs)
+    return np.asarray(
+        (np.linalg.norm(start - _xy(theirs), axis=1) < tolerance)
+        & (np.cos(turn - local_turn) > np.cos(_TURN))
+        & (np.abs(growth - np.log2(np.maximum(area, 1e-12)) / 2) < _OCTAVES)
+    )
+
+
+def _extent(polygon: Points, size: tuple[int, int]) -> Extent:
+    shares = (polygon / size + 0.5).clip(0, 1)
+    left, top, right, bottom = *shares.min(axis=0).tolist(), *shares.max(axis=0).tolist()
+    return left, top, right, bottom
