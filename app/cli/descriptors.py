@@ -52,7 +52,7 @@ def add(
         job = request_descriptor(archive, name, author=COMMAND_LINE.name, weights=folder)
         run_job(archive, job.id)
         added = next(each for each in list_descriptors(archive) if each.name == name)
-    print(f"{name}: {added.ready:,} pictures encoded, {added.failed:,} failed.")
+    print(f"{name}: {added.ready:,} encoded, {added.failed:,} failed.")
     if added.default:
         print("It now serves searches and suggestions that name no descriptor.")
 

@@ -5,6 +5,7 @@ import logging
 import cv2
 import numpy as np
 
+from borso.archive import indexes
 from borso.archive.archive import Archive
 from borso.archive.descriptors import choose_descriptor, encoder_of
 from borso.archive.pictures import query_preview
@@ -20,5 +21,6 @@ def warm_up(archive: Archive) -> None:
         with archive.database.read() as connection:
             descriptor = choose_descriptor(archive, connection)
         encoder_of(archive, descriptor).encode(preview.pixels)
+        indexes.warm(archive, descriptor)
     except BorsoError as error:
         log.warning("Search is not warmed up. %s", error)

@@ -24,6 +24,7 @@ _SQLITE_PRAGMAS = (
     "journal_size_limit=67108864",
     "analysis_limit=1000",
 )
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _WRITER_LOCK = 0xB0250
 _POLL_SECONDS = 0.002
 
@@ -121,6 +122,11 @@ def _named_errors() -> Iterator[None]:
     except sa.exc.StatementError as error:
         if isinstance(error.orig, BorsoError):
             raise error.orig from None
+        code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", "")
+        if code in _DAMAGED:
+            raise Unavailable(
+                "The database is damaged. Restore it with `borso restore`."
+            ) from error
         raise
 
 
