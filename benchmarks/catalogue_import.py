@@ -68,7 +68,8 @@ def floor(folder, sheet, database):
 def measure(scratch, count, repeats, clock):
     folder = write_files(scratch / "scans", count)
     sheet = write_sheet(scratch / "sheet.csv", count)
-    corrected = write_sheet(scratch / "corrected.csv", count, corrected=True)
+    (scratch / "mail").mkdir()
+    corrected = write_sheet(scratch / "mail/corrected.csv", count, corrected=True)
     seconds = defaultdict(list)
 
     @contextmanager

@@ -84,6 +84,9 @@ def import_(
         print_json({"job": job.id, **result, "report": notes})
     else:
         _print_report(result, notes)
+    taken = ("added", "replaced", "updated", "moved", "restored", "unchanged")
+    if result["skipped"] and not any(result[name] for name in taken):
+        raise typer.Exit(1)
 
 
 def _print_report(result: dict[str, Any], notes: "list[Note]") -> None:

@@ -1,5 +1,6 @@
 """The `import` job: from a folder, ZIP file, spreadsheet, IIIF document or export to images."""
 
+import gc
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -15,6 +16,9 @@ from indexer.running import RunningJob
 def run_import(archive: Archive, job: RunningJob) -> dict[str, Any]:
     drop_old_uploads(archive)
     with ExitStack() as resources:
+        # A catalogue is millions of lasting objects; scanning them took a quarter of the time.
+        resources.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(100_000)
         run = Import(archive, job, resources)
         import_source(run)
     result = run.result()

@@ -44,7 +44,7 @@ def apply_descriptions(
     if not said:
         return set()
     names = {subject.image_id: subject.name for subject in subjects}
-    record_ids = _records(connection, collection_id, list(said.values()), afresh)
+    record_ids = write_records(connection, collection_id, list(said.values()), afresh)
     query = sa.select(images.c.id, images.c.metadata).where(among(images.c.id, said))
     before: dict[int, Metadata | None] = {} if afresh else dict(connection.execute(query).all())
     changed, overruled = describe(
@@ -61,22 +61,38 @@ def apply_descriptions(
     for kept in overruled:
         reason = f"{kept.author or 'a curator'} has set its {kept.field}, and that stays"
         run.note("conflict", names[kept.image_id], reason)
+    return set(changed) | _write_tags(run, connection, subjects)
+
+
+def complete_new(run: Import, connection: sa.Connection, subjects: Sequence[Subject]) -> None:
+    """For images just entered with their metadata and record, which need not be indexed twice."""
+    for public in (True, False):
+        if ids := [it.image_id for it in subjects if it.description.public is public]:
+            connection.execute(
+                images.update().where(among(images.c.id, ids)).values(imported_public=public)
+            )
+    _write_tags(run, connection, subjects)
+
+
+def _write_tags(run: Import, connection: sa.Connection, subjects: Sequence[Subject]) -> set[int]:
     by_origin: dict[str, dict[int, Sequence[str]]] = defaultdict(dict)
-    for image_id, each in said.items():
-        for origin, tags in each.tags.items():
-            by_origin[origin][image_id] = tags
+    for subject in subjects:
+        for origin, tags in subject.description.tags.items():
+            by_origin[origin][subject.image_id] = tags
+    names = {subject.image_id: subject.name for subject in subjects}
+    changed = set()
     for origin, tagged in by_origin.items():
         decisions = [(image_id, tag, True) for image_id, tags in tagged.items() for tag in tags]
         retagged, refusals = import_decisions(
             connection, decisions, author=f"import: {origin}", complete_for=tagged
         )
-        changed += retagged
+        changed.update(retagged)
         for refusal in refusals:
             run.note("conflict", names[refusal.image_id], refusal.reason)
-    return set(changed)
+    return changed
 
 
-def _records(
+def write_records(
     connection: sa.Connection, collection_id: int, said: Sequence[Description], afresh: bool
 ) -> dict[str, int]:
     """A record keeps its own metadata too, for the views that are uploaded later."""

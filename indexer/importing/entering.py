@@ -15,7 +15,7 @@ from borso.catalog.columns import among, insert_rows
 from borso.catalog.import_tables import origins, sources
 from borso.catalog.tables import files, images, pictures, purged
 from indexer.importing.context import Import
-from indexer.importing.describing import Subject, apply_descriptions
+from indexer.importing.describing import Subject, apply_descriptions, complete_new, write_records
 from indexer.importing.identity import Source
 from indexer.importing.reading import Content, location_of
 from indexer.sources.entries import Description, Entry
@@ -43,13 +43,15 @@ def enter_arrivals(
     wanted = [external_id for external_id, _, _ in pages]
     present = _images(connection, collection_id, wanted)
     erased = _erased(connection, collection_id, wanted)
+    fresh = [it.description for key, _, it in pages if key not in present and not erased.get(key)]
+    record_ids = write_records(connection, collection_id, fresh, afresh=False)
     subjects, entering, outcomes = {}, [], {}
     for external_id, page, arrival in pages:
         row, name = present.get(external_id), arrival.entry.name + page_suffix(page)
         if deleter := row.deleted_by if row else erased.get(external_id):
             run.note("conflict", name, f"{deleter} deleted it, so it was not imported again")
             continue
-        entry = _entry(external_id, name, page, arrival, row)
+        entry = _entry(external_id, name, page, arrival, row, record_ids)
         if row and row.deleted_at:
             outcomes[external_id] = "restored"
         elif row and entry and (row.name, row.location) != (name, entry.location):
@@ -64,15 +66,24 @@ def enter_arrivals(
         if entered.outcome != "unchanged":
             outcomes[entry.external_id] = entered.outcome
     retry_failed(connection, [row.id for row in present.values()], transient_only=True)
-    described = [Subject(ids[key], name, it.description) for key, (name, it) in subjects.items()]
-    updated = apply_descriptions(run, connection, collection_id, described)
+    described = {
+        key: Subject(ids[key], name, it.description) for key, (name, it) in subjects.items()
+    }
+    complete_new(run, connection, [it for key, it in described.items() if key not in present])
+    known = [it for key, it in described.items() if key in present]
+    updated = apply_descriptions(run, connection, collection_id, known)
     run.counts.update(
         outcomes.get(key) or ("updated" if ids[key] in updated else "unchanged") for key in subjects
     )
 
 
 def _entry(
-    external_id: str, name: str, page: int, arrival: Arrival, row: sa.Row[Any] | None
+    external_id: str,
+    name: str,
+    page: int,
+    arrival: Arrival,
+    row: sa.Row[Any] | None,
+    record_ids: dict[str, int],
 ) -> entries.Entry | None:
     """None if the image is to stay as it is."""
     file, origin = arrival.content.file, arrival.origin
@@ -94,6 +105,7 @@ def _entry(
         stamp=stamp,
         link=link,
         metadata=metadata or None,
+        record_id=record_ids.get(arrival.description.record or ""),
     )
 
 

@@ -15,7 +15,7 @@ from indexer.importing.context import Import
 from indexer.importing.describing import Subject, apply_descriptions
 from indexer.importing.syncing import BATCH
 from indexer.sources.catalogue import Catalogue
-from indexer.sources.pairing import Pairing
+from indexer.sources.file_names import Pairing
 from indexer.sources.sheets import Table
 
 

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import sqlalchemy as sa
@@ -24,6 +25,7 @@ from borso.catalog.tables import collections
 from borso.errors import BorsoError
 from indexer.importing.context import Import
 from indexer.sources.entries import Entry, composed, identifier, is_litter
+from indexer.sources.folder import printable
 
 _SAMPLE = 24
 
@@ -75,6 +77,21 @@ def identify(run: Import, location: str, title: str, entries: Sequence[Entry]) -
             sources.update().where(sources.c.id == source_id).values(location=location)
         )
     return Source(location, name, source_id, collection_id)
+
+
+def imported_folder(run: Import, entries: Sequence[Entry]) -> Path | None:
+    """The nearest folder that has been imported and holds all these files."""
+    if not entries or not all(entry.path for entry in entries):
+        return None
+    common = Path(os.path.commonpath(list({entry.path.parent for entry in entries if entry.path})))
+    folders = {printable(folder): folder for folder in (common, *common.parents)}
+    query = (
+        sa.select(sources.c.location).join(collections).where(among(sources.c.location, folders))
+    )
+    if run.collection:
+        query = query.where(collections.c.name == run.collection)
+    with run.archive.database.read() as connection:
+        return folders.get(max(connection.scalars(query), key=len, default=""))
 
 
 def _kin(

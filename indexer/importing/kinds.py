@@ -13,7 +13,7 @@ from borso.archive.exports.rows import Exported
 from borso.archive.imports import UPLOADED, is_url
 from indexer.importing.context import Import
 from indexer.importing.existing import describe_existing, describes_local_images
-from indexer.importing.identity import identify
+from indexer.importing.identity import identify, imported_folder
 from indexer.importing.locating import kind_of, local_path, name_in
 from indexer.importing.pruning import settle_missing
 from indexer.importing.regions import enter_marked
@@ -23,9 +23,9 @@ from indexer.sources import iiif_documents
 from indexer.sources.catalogue import Catalogue, Columns, combined
 from indexer.sources.entries import Description, Entry, Listing, composed, identifier
 from indexer.sources.exported import from_json_lines, from_rows, is_export, is_json_lines
-from indexer.sources.folder import list_folder, printable
+from indexer.sources.file_names import Pairing
+from indexer.sources.folder import entry_at, list_folder, printable
 from indexer.sources.iiif import MAX_DOCUMENT_BYTES, IiifWalk
-from indexer.sources.pairing import Pairing
 from indexer.sources.sheet_source import has_paths, list_column, url_column
 from indexer.sources.sheets import Table, read_bytes, read_rows, table_of
 from indexer.sources.zipped import list_zip, open_zip
@@ -124,18 +124,25 @@ def _import_listing(
     title: str,
     catalogue: Catalogue,
     settled: Sequence[tuple[Table, Pairing]] = (),
+    part_of: Path | None = None,
 ) -> None:
+    """`part_of` is a folder that was imported whole, and that the listed files lie in."""
+    if part_of:
+        listing.entries = [entry_at(part_of, entry.path or part_of) for entry in listing.entries]
     described = _described(run, [(e, Description()) for e in listing.entries], catalogue, settled)
     run.note_all("skipped", listing.problems)
     if not listing.entries:
         run.note("notice", title, "no images were found")
-    source = identify(run, run.request.source, title, listing.entries)
-    sync = Sync(run, source, {entry.key for entry in listing.entries})
+    source = identify(run, str(part_of or run.request.source), title, listing.entries)
+    sync = Sync(run, source, None if part_of else {entry.key for entry in listing.entries})
     run.activity, run.total = "Importing", len(described)
     sync.take(described)
     is_partial = settled and any(table.problems for table in catalogue.tables)
     doubt = "some rows of the spreadsheet could not be read" if is_partial else None
-    settle_missing(run, source, sync.seen, listing.unseen, doubt)
+    if not part_of:
+        settle_missing(run, source, sync.seen, listing.unseen, doubt)
+    elif run.request.prune:
+        run.note("notice", title, f"nothing was pruned: for that, import {part_of} itself")
 
 
 def _described(
@@ -152,13 +159,16 @@ def _described(
     run.note_match(match, [entry.name for entry, _ in found] if catalogue.tables else [])
     # A row that has left the sheet must not leave its image public.
     unlisted = Description(public=False if request.public_column else None)
+    # A folder that is zipped whole lends its name to every entry, and is no concept.
+    tops = {entry.name.partition("/")[0] for entry, _ in found}
+    wrapped = len(tops) == 1 and any(not it.path and it.name.count("/") > 1 for it, _ in found)
     described = []
     for position, (entry, own) in enumerate(found):
         description = match.descriptions.get(position, unlisted)
         if entry.canvas:
             description = combined(own, description)
         elif request.tags_from_folders:
-            folders = tuple(entry.name.split("/")[:-1])
+            folders = tuple(entry.name.split("/")[int(wrapped) : -1])
             description = replace(description, tags={**description.tags, "folders": folders})
         described.append((entry, description))
     return described
@@ -202,7 +212,8 @@ def _import_sheet(run: Import, path: Path, title: str, catalogue: Catalogue) -> 
                 local = beside.entries, pairing
                 listing, rows = list_column(table, pairing.column, local, run.download_picture)
                 listing.unseen = beside.unseen
-                return _import_listing(run, listing, title, catalogue, [(table, rows)])
+                folder = imported_folder(run, listing.entries)
+                return _import_listing(run, listing, title, catalogue, [(table, rows)], folder)
     for table in catalogue.tables:
         column = table.find(key) if key else url_column(table)
         if column is None:

@@ -7,8 +7,9 @@ from typing import Any
 
 from borso.errors import InvalidInput
 from indexer.sources.entries import Description, Problem, folded, identifier
+from indexer.sources.file_names import Pairing
 from indexer.sources.joining import join_tables
-from indexer.sources.pairing import Pairing, pair
+from indexer.sources.pairing import pair
 from indexer.sources.sheets import Table, values_of
 
 _RECORD_COLUMNS = ("record", "record id", "object id", "object number", "inventory number")

@@ -67,6 +67,12 @@ def list_folder(
     return listing
 
 
+def entry_at(root: Path, path: Path) -> Entry:
+    """As `list_folder(root)` gives it."""
+    name = identifier(composed(printable(path.relative_to(root).as_posix())))
+    return Entry(name, name, path)
+
+
 def printable(name: str | Path) -> str:
     """Bytes that are not UTF-8 appear as \\xe9, so that two such names stay different."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")

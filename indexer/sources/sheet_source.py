@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from borso.archive.imports import is_url
 from indexer.sources.entries import PICTURE_SUFFIXES, Entry, Listing, identifier, suffix_of
-from indexer.sources.pairing import Pairing, is_derivative
+from indexer.sources.file_names import Pairing
+from indexer.sources.pairing import is_derivative
 from indexer.sources.sheets import Table, column_key, values_of
 
 _SAMPLE = 500

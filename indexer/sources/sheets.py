@@ -20,6 +20,7 @@ from indexer.sources.zipped import open_zip
 NumberedRow = tuple[int, list[str]]  # the row's number, as a spreadsheet shows it, and its cells
 
 MAX_BYTES = 10**9
+MAX_CELLS = 10**8
 MAX_COLUMNS = 2000
 MAX_ROW_CHARACTERS = 10**6
 _HEADER_WITHIN = 50
@@ -96,6 +97,7 @@ def table_of(name: str, rows: list[NumberedRow]) -> Table:
     width = len(header)
     if width > MAX_COLUMNS:
         raise TooLarge(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    _refuse_past_cells(name, width * len(rows))
     kept, places, problems = [], [], []
     for number, cells in islice(rows, start + 1, None):
         cells = ["" if (text := cell.strip()) in _EMPTY else text for cell in cells]
@@ -115,6 +117,11 @@ def table_of(name: str, rows: list[NumberedRow]) -> Table:
         kept = [[row[i] for i in used] for row in kept]
     columns = distinct_names(header[i] or f"Column {i + 1}" for i in used)
     return Table(name, columns, kept, places, problems)
+
+
+def _refuse_past_cells(name: str, count: int) -> None:
+    if count > MAX_CELLS:
+        raise TooLarge(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
@@ -180,7 +187,9 @@ def _workbook_rows(name: str, content: bytes) -> list[NumberedRow]:
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # many programs state them wrongly
-                    sheets.append(_filled([_shown(cell) for cell in row] for row in sheet.rows))
+                    sheets.append(_filled(_shown_rows(name, sheet)))
+    except TooLarge:
+        raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise
         raise InvalidInput(f"{name} cannot be read as a workbook: save it as XLSX.") from error
     rows = max(sheets, key=lambda rows: sum(_count(cells) for _, cells in rows), default=[])
@@ -188,6 +197,16 @@ def _workbook_rows(name: str, content: bytes) -> list[NumberedRow]:
     for _, cells in rows[:_HEADER_WITHIN]:  # so that a column without a name is still a column
         cells.extend([""] * (width - len(cells)))
     return rows
+
+
+def _shown_rows(name: str, sheet: Any) -> Iterator[list[str]]:
+    count = 0
+    for row in sheet.rows:
+        _refuse_past_cells(name, count := count + len(row) + 1)
+        cells = [_shown(cell) for cell in row]
+        while cells and not cells[-1]:  # formatting often reaches far beyond the data
+            cells.pop()
+        yield cells
 
 
 def _shown(cell: Any) -> str:

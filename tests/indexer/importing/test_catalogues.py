@@ -105,6 +105,13 @@ def test_a_sheet_beside_imported_files_does_not_import_them_twice(run, folder):
     }
 
 
+def test_a_sheet_above_an_imported_folder_describes_and_adds_to_it(run, folder, tmp_path):
+    run(folder)
+    write(tmp_path, {"scans/d.jpg": 4, "list.csv": "file,title\nscans/a.jpg,A\nd.jpg,D"})
+    assert run(tmp_path / "list.csv", prune=True) == {"updated": 1, "added": 1}
+    assert run(folder) == {"unchanged": 4}
+
+
 def test_a_sheet_alone_describes_one_collection(run, folder, sheet, tmp_path):
     with pytest.raises(InvalidInput, match="no images for it to describe"):
         run(sheet(SHEET))

@@ -203,6 +203,8 @@ def test_a_zip_imports_and_its_successor_syncs(run, tmp_path):
     assert run(pack("tuesday.zip", FILES | {"a.jpg": 9})) == {"unchanged": 2, "replaced": 1}
     assert run(pack("other.zip", {"a.jpg": 20})) == {"added": 1}
     assert not (tmp_path.parent / "evil.jpg").exists()
+    run(pack("whole.zip", {"scans/cat/1.jpg": 21, "scans/dog/1.jpg": 22}), tags_from_folders=True)
+    assert tags(run.images()["scans/cat/1.jpg"]) == {"cat": True}
 
 
 def test_batches_are_committed_as_they_are_read(run, tmp_path, monkeypatch):

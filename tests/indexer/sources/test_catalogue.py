@@ -195,3 +195,9 @@ def test_wax_and_tate_pair_by_identifier_or_by_path():
     files = [f"{number}_8.jpg" for number in tate.cells(1)]
     found, _ = described([tate], files)
     assert [found[name].metadata["id"] for name in files] == tate.cells(0)
+
+
+def test_a_short_sheet_finds_its_files_among_thousands_and_every_page_of_one():
+    files = [f"box/{number}.tif" for number in range(5000)] + ["box/book.pdf"] * 30
+    match = Catalogue([table("file,title 1.tif,A book.pdf,B")], Columns()).match(files)
+    assert sorted(match.descriptions) == [1, *range(5000, 5030)]

@@ -84,7 +84,10 @@ def test_what_cannot_be_read_names_its_cause(tmp_path, content, cause):
         read(tmp_path, content)
 
 
-def test_a_sheet_past_the_limit_is_refused(tmp_path):
+def test_a_sheet_past_a_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("indexer.sources.sheets.MAX_CELLS", 8)
+    with pytest.raises(TooLarge, match="8 cells"):
+        read(tmp_path, CLEAN.encode())
     with pytest.raises(TooLarge):
         read(tmp_path, CLEAN.encode(), max_bytes=20)
 
