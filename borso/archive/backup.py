@@ -5,21 +5,24 @@ import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import TextIO, TypeVar
 
+import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
 from borso.archive.archive import Archive
 from borso.archive.originals import file_hash
 from borso.archive.paging import batched
-from borso.catalog.columns import now
+from borso.catalog.columns import among, now
 from borso.catalog.dump import read_only, write_dump
 from borso.catalog.migration import refuse_unknown, schema_version
 from borso.catalog.store import FolderStore, original_key
+from borso.catalog.tables import files
 from borso.descriptors.contract import Progress
 from borso.errors import Conflict, InvalidInput, NotFound, Unavailable
 
@@ -32,6 +35,7 @@ BACKED_UP = ("originals", "previews", "imports", "indexes")
 """The file store's folders. Of the indexes, only those that the catalogue names are taken."""
 
 _THREADS = 8
+_ATTEMPTS = 3
 
 
 class Manifest(BaseModel):
@@ -120,23 +124,16 @@ class _Copier:
     checksums: TextIO
     progress: Progress
     copied: int = 0
+    damaged: set[str] = field(default_factory=set)
 
     def run(self) -> Backup:
-        # Files go before the catalogue, in case they are purged soon after it; and again after it,
-        # for those that arrived meanwhile. This also keeps the catalogue's moment late.
-        damaged = self._copy_all(self._stored_keys())
-        made_at = now()
-        schema = write_dump(self.archive.database, self.folder / CATALOGUE, self.progress)
+        self._copy_all(self._stored_keys())  # first, so that the catalogue's moment is a late one
+        for _ in range(_ATTEMPTS):
+            made_at = now()
+            schema, lacking = self._copy_catalogue()
+            if self._are_still_catalogued(lacking):  # or else one was purged before it was copied
+                break
         with closing(read_only(self.folder / CATALOGUE)) as catalogue:
-            indexes = catalogue.execute("SELECT snapshot FROM descriptors WHERE snapshot NOT NULL")
-            self._copy_all([key for (key,) in indexes])
-            damaged |= self._copy_all(self._stored_keys())
-            originals = catalogue.execute("SELECT sha256 FROM files WHERE stored")
-            faults = [
-                key
-                for key in (original_key(sha256) for (sha256,) in originals)
-                if key in damaged or not (self.folder / key).exists()
-            ]
             images, imported = catalogue.execute(
                 "SELECT count(*), count(DISTINCT location) FROM images WHERE deleted_at IS NULL"
             ).fetchone()
@@ -153,25 +150,40 @@ class _Copier:
         )
         os.sync()  # once, rather than for each of a million files
         FolderStore(self.folder).put(MANIFEST, manifest.model_dump_json(indent=2).encode())
-        return Backup(manifest, faults)
+        return Backup(manifest, list(map(original_key, lacking)))
+
+    def _copy_catalogue(self) -> tuple[str, list[str]]:
+        """With the files that came since; return its version, and the originals that it lacks."""
+        path = self.folder / CATALOGUE
+        path.unlink(missing_ok=True)
+        schema = write_dump(self.archive.database, path, self.progress)
+        with closing(read_only(path)) as catalogue:
+            indexes = catalogue.execute("SELECT snapshot FROM descriptors WHERE snapshot NOT NULL")
+            self._copy_all(chain([key for (key,) in indexes], self._stored_keys()))
+            return schema, [
+                sha256
+                for (sha256,) in catalogue.execute("SELECT sha256 FROM files WHERE stored")
+                if (key := original_key(sha256)) in self.damaged or not (self.folder / key).exists()
+            ]
+
+    def _are_still_catalogued(self, hashes: list[str]) -> bool:
+        query = sa.select(sa.func.count()).where(among(files.c.sha256, hashes))
+        with self.archive.database.read() as connection:
+            return connection.scalar(query) == len(hashes)
 
     def _stored_keys(self) -> Iterator[str]:
         for prefix in set(BACKED_UP) - {"indexes"}:
-            for key in self.archive.store.keys(prefix):
-                if is_plain(key) and not (self.folder / key).exists():
-                    yield key
+            yield from filter(is_plain, self.archive.store.keys(prefix))
 
-    def _copy_all(self, keys: Iterable[str]) -> set[str]:
-        """Return the keys of originals whose content no longer has the hash that names them."""
-        damaged = set()
-        for key, sha256 in side_by_side(lambda key: (key, self._copy(key)), keys):
+    def _copy_all(self, keys: Iterable[str]) -> None:
+        new = (key for key in keys if not (self.folder / key).exists())
+        for key, sha256 in side_by_side(lambda key: (key, self._copy(key)), new):
             if sha256:
                 self.checksums.write(f"{sha256}  {key}\n")
                 self.copied += 1
                 self.progress("Copying files", self.copied, 0)
                 if key.startswith("originals/") and key != original_key(sha256):
-                    damaged.add(key)
-        return damaged
+                    self.damaged.add(key)
 
     def _copy(self, key: str) -> str | None:
         """Return the copy's hash, or None if the file has just been deleted."""

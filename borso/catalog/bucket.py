@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
 from borso.catalog.store import scratch_file
@@ -34,6 +34,8 @@ class BucketStore:
             yield _client(self.url)
         except (BaseError, PermissionError) as error:
             log.warning("The bucket failed: %s", str(error).partition("\n")[0])
+            if isinstance(error, PermissionDeniedError | UnauthenticatedError):
+                raise Unavailable("The storage bucket refuses the AWS_* credentials.") from error
             raise Unavailable("The storage bucket cannot be used just now.") from error
 
     def put(self, key: str, content: bytes | Path, *, durable: bool = True) -> None:
