@@ -17,9 +17,11 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def print_concepts(found: "list[Concept]", as_json: bool) -> None:
     if as_json:
-        return print_json(found)
+        print_json(found)
+        return
     if not found:
-        return print("There are no concepts yet. Tag some images, or import a tagged catalogue.")
+        print("There are no concepts yet. Tag some images, or import a tagged catalogue.")
+        return
     rows = []
     for each in found:
         figures = vars(each.quality).values() if each.quality else [None] * 3

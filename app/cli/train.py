@@ -52,11 +52,12 @@ def predict(
     with opened_archive() as archive:
         found = suggestions.predict(archive, image)
     if as_json:
-        return print_json(found)
-    if not found.predictions:
-        return print("No concept has been trained. Tag some images, then run `borso train`.")
-    rows = ((each.concept, f"{each.probability:.2f}") for each in found.predictions[:limit])
-    print_table(("Concept", "Probability"), rows)
+        print_json(found)
+    elif found.predictions:
+        rows = ((each.concept, f"{each.probability:.2f}") for each in found.predictions[:limit])
+        print_table(("Concept", "Probability"), rows)
+    else:
+        print("No concept has been trained. Tag some images, then run `borso train`.")
 
 
 @models.command("list")
@@ -67,8 +68,9 @@ def list_(as_json: AsJson = False) -> None:
     with opened_archive() as archive:
         found = list_models(archive)
     if as_json:
-        return print_json(found)
-    print_table(("Version", "Trained", "Descriptor", "Concepts", "mAP", ""), map(_row, found))
+        print_json(found)
+    else:
+        print_table(("Version", "Trained", "Descriptor", "Concepts", "mAP", ""), map(_row, found))
 
 
 def _row(model: "Model") -> tuple[object, ...]:

@@ -4,13 +4,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from borso.archive.history import RETRAIN_SECONDS
-from borso.archive.jobs import request_upkeep
+from borso.archive.jobs import RETRAIN_SECONDS, request_upkeep
+from borso.archive.metadata import touch
 from borso.archive.names import checked_name
 from borso.catalog.columns import now
-from borso.catalog.concept_tables import concepts
+from borso.catalog.concept_tables import concepts, decisions
+from borso.catalog.id_arrays import fetch_ids
 from borso.catalog.words import comparable
 from borso.errors import Conflict, InvalidInput, NotFound
+from borso.search.exact import Ids
 
 LONGEST_NAME = 300
 
@@ -39,6 +41,12 @@ def live_names(connection: sa.Connection) -> dict[int, str]:
     return dict(connection.execute(query).all())
 
 
+def decided_ids(connection: sa.Connection, concept_id: int, *where: sa.ColumnElement[bool]) -> Ids:
+    """The images with a decision on the concept, sorted."""
+    query = sa.select(decisions.c.image_id).where(decisions.c.concept_id == concept_id, *where)
+    return fetch_ids(connection, query)
+
+
 def ensure_concept(connection: sa.Connection, text: str) -> int:
     """The id of the concept of this name, which is created if there is none."""
     name = concept_name(text)
@@ -57,6 +65,8 @@ def rename(connection: sa.Connection, concept: sa.Row[Any], text: str) -> None:
     if is_new:
         _claim(connection, name)
     _update(connection, concept.id, key=comparable(name), name=name)
+    if name != concept.name:
+        touch(connection, decided_ids(connection, concept.id))
     if is_new:
         former = {"key": concept.key, "name": concept.name, "successor_id": concept.id}
         connection.execute(concepts.insert().values(**former, retired_at=now()))

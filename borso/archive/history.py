@@ -8,14 +8,12 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from borso.archive.archive import Archive
-from borso.archive.jobs import request_upkeep
+from borso.archive.jobs import RETRAIN_SECONDS, request_upkeep
 from borso.archive.metadata import touch
 from borso.archive.paging import Page, cursor_numbers, page_of
 from borso.archive.scope import EVERYTHING, visible_row
 from borso.catalog.columns import among, insert_rows, now
 from borso.catalog.concept_tables import concepts, decisions, tag_changes, tag_history
-
-RETRAIN_SECONDS = 2
 
 Action = Literal["yes", "no", "withdraw", "decide", "import", "merge", "delete", "undo"]
 Pair = tuple[int, int]

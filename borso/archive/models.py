@@ -9,8 +9,7 @@ import sqlalchemy as sa
 from borso.archive.archive import Archive
 from borso.archive.concept_names import IS_LIVE, live_names
 from borso.archive.descriptors import Descriptor, choose_descriptor
-from borso.archive.history import RETRAIN_SECONDS
-from borso.archive.jobs import request_upkeep
+from borso.archive.jobs import RETRAIN_SECONDS, request_upkeep
 from borso.catalog.columns import now
 from borso.catalog.concept_tables import model_parts, models
 from borso.catalog.tables import descriptors, images

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from borso.archive import indexes
 from borso.archive.archive import Archive
-from borso.archive.concept_names import live_concept
+from borso.archive.concept_names import decided_ids, live_concept
 from borso.archive.concepts import get_concept
 from borso.archive.images import Image, load_images
 from borso.archive.models import REVIEW_HOLD, Basis, open_model
@@ -74,8 +74,7 @@ class _Candidates:
         with archive.database.read() as connection:
             concept = live_concept(connection, which)
             model = open_model(archive, connection, version=version)
-            joined = sa.func.aggregate_strings(sa.cast(decisions.c.image_id, sa.Text), ",")
-            text = connection.scalar(sa.select(joined).where(decisions.c.concept_id == concept.id))
+            decided = decided_ids(connection, concept.id)
         if model is None or concept.id not in model.columns:
             if version is not None:
                 raise Conflict("This queue's model is no longer kept. Ask again without a cursor.")
@@ -85,7 +84,7 @@ class _Candidates:
         self.classifier = open_part(archive, model, self.column.part).classifier
         weights = self.classifier.weights[self.column.number]
         ids, scores = indexes.linear_scores(archive, model.descriptor, weights, scope)
-        undecided = ~np.isin(ids, np.fromstring(text or "", np.int64, sep=","))
+        undecided = ~np.isin(ids, decided)
         ids, rough = ids[undecided], queues.rough_keys(scores[undecided], ids[undecided])
         order = np.argsort(-rough)
         self.ids, self.rough = ids[order], rough[order]

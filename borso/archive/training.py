@@ -78,7 +78,7 @@ def train_concepts(
         descriptor = vector_descriptor(archive, connection, named)
         names = live_names(connection)
         encoded = encoded_ids(connection, descriptor) if names else _NOBODY
-        decided = decided_images(connection, encoded)
+        decided = decided_images(connection, names, encoded)
         fingerprint = _fingerprint(connection, descriptor, names, encoded, decided)
         newest = sa.select(models.c.fingerprint).order_by(models.c.id.desc()).limit(1)
         last = connection.scalar(newest)

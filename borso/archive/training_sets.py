@@ -1,13 +1,15 @@
 """Choosing the images to train on, so that a million cost no more than ten thousand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from borso.archive.concept_names import decided_ids
 from borso.catalog.columns import among
 from borso.catalog.concept_tables import decisions
 from borso.catalog.tables import images
@@ -30,12 +32,10 @@ class TrainingSet:
     represents: Reals
 
 
-def decided_images(connection: sa.Connection, encoded: Ids) -> Decided:
-    kinds = decisions.c.concept_id, decisions.c.present
-    joined = sa.func.aggregate_strings(sa.cast(decisions.c.image_id, sa.Text), ",")
+def decided_images(connection: sa.Connection, concept_ids: Iterable[int], encoded: Ids) -> Decided:
     decided = {}
-    for concept_id, present, text in connection.execute(sa.select(*kinds, joined).group_by(*kinds)):
-        ids = np.sort(np.fromstring(text, np.int64, sep=","))
+    for concept_id, present in product(concept_ids, (True, False)):
+        ids = decided_ids(connection, concept_id, decisions.c.present == present)
         if len(ids := ids[contains(encoded, ids)]):
             decided[concept_id, present] = ids
     return decided

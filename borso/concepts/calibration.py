@@ -20,7 +20,7 @@ from borso.search.exact import Floats
 
 _USUAL_PREVALENCE = 0.05
 _YES_PER_NO = 4  # up to this many yeses for each no are taken to be answers to suggestions
-_PAIR_SPREAD = 0.3
+_PAIR_SPREAD = 0.6
 _BIAS_SPREAD = 5.0
 # A slope's median, and the spread of its logarithm: shared by the concepts, and for each one.
 _SCORE_SLOPE = (2.0, 0.6, 0.25)

@@ -11,7 +11,7 @@ from borso.concepts.examples import centred_units
 from borso.search.exact import Floats, Halves, unit
 
 # The log-odds that a picture shows what a name says, by its standard score among the archive's.
-_NAME_SLOPE, _NAME_BIAS = 3.0, -6.0
+_NAME_SLOPE, _NAME_BIAS = 2.5, -5.5
 _NAME_SPREAD, _NAME_PRIOR_IMAGES = 0.025, 10  # steadies the cosines' spread in a tiny archive
 
 

@@ -16,6 +16,7 @@ DECISION_WEIGHT = 0.3
 """The solver's first steps are 1. At full weight they throw the bias across the whole margin."""
 _UNTAGGED_PER_YES = 1.5  # all the untagged together weigh this much for each yes
 _MOST_FOR_UNTAGGED = 0.3  # of a decision
+_BALANCE = 0.25  # 1 would make the yeses weigh as much as all the rest, wrong ones included
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,13 @@ class Evidence:
 
     def targets(self) -> Floats:
         """The solver's targets: yes and no are strong, and an untagged image is weak."""
-        silent = self.labels == 0
-        share = (self.labels > 0).sum(axis=0) / np.maximum(silent.sum(axis=0), 1)
+        yes, silent = self.labels > 0, self.labels == 0
+        share = yes.sum(axis=0) / np.maximum(silent.sum(axis=0), 1)
         weak = np.minimum(_UNTAGGED_PER_YES * share, _MOST_FOR_UNTAGGED)
         against = np.where(self._passed_over, np.maximum(weak, self.thoroughness), weak * silent)
-        return np.asarray(DECISION_WEIGHT * (self.labels - against), np.float32)
+        against += self.labels < 0
+        outweighed = np.maximum(against.sum(axis=0) / yes.sum(axis=0), 1)
+        return np.asarray(DECISION_WEIGHT * (yes * outweighed**_BALANCE - against), np.float32)
 
     def judged(self) -> Mask:
         """(images, concepts): where the truth is known well enough to measure a model by it.

@@ -16,7 +16,7 @@ from borso.concepts.sgd import Solution, solve
 LAMBDAS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-7)
 """The paper's range. A tie goes to the earlier one."""
 FOLDS = 5
-EPOCHS = 20
+EPOCHS = 30
 
 
 @dataclass(frozen=True)
