@@ -1,6 +1,6 @@
 """Builds the large archives that benchmarks.scale measures.
 
-    python -m benchmarks.scale_archives FOLDER [--crops 30000] [NAME ...]
+    python -m benchmarks.scale_archives FOLDER [--crops 8] [NAME ...]
 
 Real `mgd` descriptors are computed for crops and variants of the real collections. Past their
 number, an image's vector is a blend of three of them: two of one source picture and one of any.
@@ -73,12 +73,12 @@ def variant(pixels, rng):
     return cv2.flip(lit, 1) if rng.random() < 0.5 else lit
 
 
-def real_descriptors(folder, crops):
-    """(crops a source, sources, dimension), kept in the folder."""
+def real_descriptors(folder, each):
+    """(each, sources, dimension), kept in the folder."""
     path = folder / "crops.npy"
     if not path.exists():
         encoder, found, real = load(Recipe(DEFAULT)), sources(), None
-        each, draft = -(-crops // len(found)), folder / "crops-draft.npy"
+        draft = folder / "crops-draft.npy"
         for number, (file, _) in enumerate(found):
             pixels = cv2.imread(str(file), cv2.IMREAD_COLOR_RGB)
             rng = np.random.default_rng(number)
@@ -201,7 +201,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=list(ARCHIVES))
-    parser.add_argument("--crops", type=int, default=30_000, help="real descriptors to compute")
+    parser.add_argument("--crops", type=int, default=8, help="of each of 2,317 pictures")
     options = parser.parse_intermixed_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     real = real_descriptors(options.folder, options.crops)

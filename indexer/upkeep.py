@@ -9,7 +9,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from borso.archive import snapshots
+from borso.archive import keypoint_indexes, snapshots
 from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors
 from borso.archive.snapshots import Edition
@@ -50,7 +50,7 @@ def due_step(edition: Edition, changes: int, added: int, *, backlog: bool) -> St
 def run_upkeep(archive: Archive, job: RunningJob) -> None:
     memory = archive.state(_memory)
     with archive.database.read() as connection:
-        indexed = [d for d in added_descriptors(connection) if d.preset.kind != "local"]
+        indexed = added_descriptors(connection)
         backlogs = [_has_backlog(connection, descriptor) for descriptor in indexed]
     keys = []
     for descriptor, backlog in zip(indexed, backlogs, strict=True):
@@ -75,6 +75,8 @@ def _keep_up(
     archive: Archive, job: RunningJob, descriptor: Descriptor, backlog: bool
 ) -> str | None:
     """Return the key of the descriptor's snapshot, new or old."""
+    if descriptor.preset.kind == "local":
+        return keypoint_indexes.keep_up(archive, descriptor, backlog, job.progress, job.confirm)
     key = descriptor.snapshot if _is_sound(archive, descriptor.snapshot) else None
     edition = Edition.of(key) if key else _UNWRITTEN
     changes = snapshots.changes_since(archive, descriptor, edition.revision)

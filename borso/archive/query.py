@@ -22,6 +22,7 @@ LONGEST_SHORTLIST = 10_000
 MOST_EXAMPLES = 50
 LONGEST_TEXT = 1000
 
+_LOCAL = next(name for name, known in PRESETS.items() if known.kind == "local")
 _READS_TEXT = next(name for name, known in PRESETS.items() if known.reads_text)
 
 
@@ -57,8 +58,8 @@ class Query:
         if self.match == "same":
             if self.picture is None or examples > 1 or self.unlike or self.metric:
                 raise InvalidInput("match=same takes one picture, and no text, examples or metric.")
-            if self.descriptor and preset(self.descriptor).kind != "local":
-                raise InvalidInput("match=same always uses the descriptor keypoints.")
+            if self.descriptor and self.descriptor != _LOCAL:
+                raise InvalidInput(f"match=same always uses the descriptor {_LOCAL}.")
         if self.metric and (examples > 1 or self.unlike):
             raise InvalidInput("A metric compares with one example. Leave it out to use several.")
         if self.metric == "skl" and self.text.strip():
@@ -80,6 +81,8 @@ def parse_region(text: str | None) -> Box | None:
 
 def descriptor_for(archive: Archive, connection: sa.Connection, query: Query) -> Descriptor:
     """The one named or, of those that can answer the query, the one that serves by default."""
+    if query.match == "same":
+        return choose_descriptor(archive, connection, _LOCAL)
     name, has_text = query.descriptor, bool(query.text.strip())
     if name is None and has_text:
         readers = (d.name for d in added_descriptors(connection) if d.preset.reads_text)

@@ -1,17 +1,17 @@
 """Searching the archive by picture, by words or by examples."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from borso.archive import indexes
+from borso.archive import indexes, same_picture
 from borso.archive.archive import Archive
 from borso.archive.images import Image, load_images
 from borso.archive.query import Metric, Query, descriptor_for
-from borso.archive.rankers import ranker
+from borso.archive.rankers import pictured, ranker
 from borso.archive.review import suggested_ids
 from borso.archive.scope import Scope
 from borso.catalog.columns import among
@@ -59,6 +59,10 @@ def search(archive: Archive, scope: Scope, query: Query) -> Results:
     with archive.database.read() as connection:
         descriptor = descriptor_for(archive, connection, query)
         left_out = _left_out(connection, scope, query)
+    if query.match == "same":
+        matches = [hit for hit in _same(archive, scope, query, among_ids) if hit[0] not in left_out]
+        page = _page(archive, scope, query, lambda count: matches[:count], SameResult)
+        return Results(descriptor.name, None, *page)
     rank = ranker(archive, scope, descriptor, query)
     selection = indexes.select(archive, descriptor, scope, among_ids).without(left_out)
 
@@ -69,6 +73,15 @@ def search(archive: Archive, scope: Scope, query: Query) -> Results:
         return [(i, {"score": s}) for i, s in zip(ids.tolist(), scores.tolist(), strict=True)]
 
     return Results(descriptor.name, query.metric, *_page(archive, scope, query, hits, Result))
+
+
+def _same(archive: Archive, scope: Scope, query: Query, among_ids: Ids | None) -> Iterator[Hit]:
+    preview = pictured(archive, scope.unfiltered(), query)
+    x, y = (max(0, start) for start in query.region[:2]) if query.region else (0, 0)
+    box = x, y, preview.width, preview.height
+    for match in same_picture.find_same(archive, scope, preview.pixels, box, among_ids):
+        fields = asdict(match)
+        yield fields.pop("image_id"), {"score": match.inliers, **fields}
 
 
 def _left_out(connection: sa.Connection, scope: Scope, query: Query) -> Ids:

@@ -1,6 +1,6 @@
 """Spreading a query's likeness along chains of mutual neighbours.
 
-With W the neighbours' weights and S = D^-1/2 W D^-1/2, the result f solves f = seeds + reach S f
+With W the neighbours' weights and S = D^-1/2 W D^-1/2, the result f nears f = seeds + reach S f
 (Zhou et al., "Ranking on Data Manifolds"; Iscen et al., "Efficient Diffusion on Region Manifolds").
 """
 
@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from borso.search.exact import Floats
 
-_NEIGHBOURS = 12
-_REACH = 0.9
-_ROUNDS = 20
-_SHARPNESS = 3
-_GROUPS = 32
-_ONE_SIDED = 0.1  # the weight of a neighbour that does not return the choice; a mutual one has 1
+_NEIGHBOURS = 18
+_REACH = 0.98
+_ROUNDS = 30
+_SHARPNESS = 2
+_RANK_DECAY = 0.7
+_GROUPS = 64
+_ONE_SIDED = 0.2  # the weight of a neighbour that does not return the choice; a mutual one has 1
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Graph:
         floors = np.sort(_peaks(everything))[:, -count - 1].copy()
         neighbours, cosines = _nearest(everything, floors, count)
         mutual = cosines >= cosines[:, -1][neighbours]
-        weights = np.maximum(cosines, 0) ** _SHARPNESS / np.sqrt(np.arange(1, count + 1))
+        weights = np.maximum(cosines, 0) ** _SHARPNESS / np.arange(1, count + 1) ** _RANK_DECAY
         weights *= np.where(mutual, 0.5, _ONE_SIDED)  # a mutual link is listed from both ends
         degrees = weights.sum(axis=1) + np.bincount(neighbours.ravel(), weights.ravel(), size)
         roots = np.sqrt(degrees + 1e-12)

@@ -14,9 +14,9 @@ from borso.search.projection import AXES, Projection, toward
 POOL = 1000
 
 _LEADING_AXES = 128  # the rest cost time, and add more noise than meaning to the neighbours
-_WHITENING = 0.2
+_WHITENING = 0.25
 _SEEDED_NEIGHBOURS = 3
-_DIFFUSION_WEIGHT = 1.5
+_DIFFUSION_WEIGHT = 2.5
 _DISLIKE_WEIGHT = 0.4
 _COPY_COSINE = 0.9
 
@@ -100,7 +100,7 @@ def _likeness(graph: Graph, points: Floats, examples: Floats) -> Floats:
 
 def _blend(points: Floats, likeness: Floats) -> Floats:
     """The cosine with the middle of what diffusion reached orders what it hardly reached."""
-    blend: Floats = points @ unit(likeness @ points) + _DIFFUSION_WEIGHT * np.sqrt(likeness)
+    blend: Floats = points @ unit(likeness @ points) + _DIFFUSION_WEIGHT * np.cbrt(likeness)
     return blend
 
 

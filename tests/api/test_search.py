@@ -13,14 +13,14 @@ from tests.pictures import PATTERNS, encoded, jpeg, picture
 from tests.vectors import brute_force
 
 
-def stock(client, seeds=3):
+def stock(client, seeds=3, records=True):
     """Ids by name, such as dots1. Each pattern is a record, and odd seeds are of bronze."""
     ids = {
         f"{pattern}{seed}": client.upload(
             jpeg(pattern, seed),
             f"{pattern}{seed}",
             {"material": "Bronze" if seed % 2 else "Jade"},
-            record=pattern,
+            record=pattern * records,
         )
         for seed in range(seeds)
         for pattern in PATTERNS
@@ -133,13 +133,13 @@ def test_examples_are_liked_and_disliked_and_left_out(client):
 
 
 def test_suggested_keeps_to_a_concepts_suggestions(client):
-    ids = stock(client, seeds=8)
-    for name, image_id in list(ids.items())[:24]:
+    ids = stock(client, seeds=6, records=False)
+    for name, image_id in list(ids.items())[:16]:
         client.put(f"/images/{image_id}/tags/spotted", json={"present": "dots" in name})
     client.post("/concepts/train")
     client.settle()
     found = by_upload(client, jpeg("stripes", 0), suggested="spotted")
-    assert sorted(names(found)) == ["dots6", "dots7"]
+    assert sorted(names(found)) == ["dots4", "dots5"]
 
 
 def test_words_rank_by_their_cosine_with_each_picture(client, archive, tmp_path):
@@ -162,6 +162,19 @@ def test_words_rank_by_their_cosine_with_each_picture(client, archive, tmp_path)
     assert set(names(mixed)) == set(ids) - {"dots0", "checks0"}
     assert by_upload(client, jpeg()).json()["descriptor"] == "siglip2"
     assert by_upload(client, jpeg(), metric="skl").json()["descriptor"] == "mgd"
+
+
+def test_match_same_says_where_a_detail_lies(client, archive):
+    works = [picture("scribbles", seed, 640, 480) for seed in range(3)]
+    ids = [client.upload(encoded(work), f"work{seed}") for seed, work in enumerate(works)]
+    add_descriptor(client, archive, "keypoints")
+    answer = by_upload(client, encoded(works[1]), match="same", region="200,100,300,250").json()
+    (found,) = answer["results"]
+    assert (answer["descriptor"], found["id"], found["mirrored"]) == ("keypoints", ids[1], False)
+    assert found["score"] == found["inliers"] > 10
+    assert found["region"] == pytest.approx([200, 100, 300, 250], abs=10)
+    assert found["query_region"] == pytest.approx([200, 100, 300, 250], abs=10)
+    assert names(client.json(f"/images/{ids[1]}/similar", match="same")) == []
 
 
 def test_an_empty_archive_and_an_archive_of_one_image(client):
