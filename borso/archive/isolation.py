@@ -4,6 +4,7 @@ Each slot is a pool of one process: a shared pool would fail every pending call 
 Processes are spawned, because FAISS and libvips hang after a fork.
 """
 
+import importlib
 import multiprocessing
 import os
 import queue
@@ -49,6 +50,8 @@ class _Slot:
 
     def call(self, function: Callable[..., Result], arguments: Any, seconds: float) -> Result:
         if self._pool is None:
+            # While another thread imports OpenCV, sys.path is one that no process can start with.
+            importlib.import_module("cv2")
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(1, context, _start_process)
             self._pid = self._pool.submit(os.getpid).result()
