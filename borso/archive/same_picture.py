@@ -1,6 +1,5 @@
 """Finding the work itself, from a photograph of it, a re-scan, a mirrored print or a detail."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -22,6 +21,10 @@ from borso.search.keypoint_index import Candidate
 
 DESCRIPTOR = "keypoints"
 
+# A dark or glaring photograph gets hardly more votes than chance, so it pays to look far down.
+_MISSES = 100
+_MISSES_AFTER_A_MATCH = 6
+
 
 @dataclass(frozen=True)
 class SameMatch:
@@ -34,7 +37,12 @@ class SameMatch:
 
 
 def find_same(
-    archive: Archive, scope: Scope, pixels: Pixels, query_box: Box, among_ids: Ids | None = None
+    archive: Archive,
+    scope: Scope,
+    pixels: Pixels,
+    query_box: Box,
+    among_ids: Ids | None = None,
+    left_out: Ids | None = None,
 ) -> list[SameMatch]:
     """All matches, most inliers first. `pixels` show `query_box` of the query's original."""
     with archive.database.read() as connection:
@@ -46,6 +54,11 @@ def find_same(
         else:
             wanted &= among(images.c.id, among_ids)
             allowed = _picture_ids(connection, wanted)
+        if left_out is not None and len(left_out):  # or the query's own picture takes the votes
+            wanted &= ~among(images.c.id, left_out)
+            theirs = _picture_ids(connection, among(images.c.id, left_out))
+            shared = _picture_ids(connection, wanted & among(images.c.picture_id, theirs))
+            allowed = np.concatenate([allowed[~np.isin(allowed, theirs)], shared])
     encoder = keypoint_encoder(archive, descriptor)
     query = encoder.detect(pixels)
     mirrored = encoder.mirror(query)
@@ -60,7 +73,7 @@ def find_same(
 
     index = current_index(archive, descriptor)
     candidates = index.candidates(query.points, mirrored.points, allowed)
-    verified = _verify_likeliest(candidates, check, _patience(len(allowed)))
+    verified = _verify_likeliest(candidates, check)
 
     showing = sa.select(images.c.id, images.c.picture_id, pictures.c.width, pictures.c.height)
     showing = showing.join_from(images, pictures).where(among(images.c.picture_id, verified))
@@ -80,15 +93,10 @@ def _picture_ids(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> I
     return np.fromiter(connection.scalars(sa.select(images.c.picture_id).where(wanted)), np.int64)
 
 
-def _patience(size: int) -> int:
-    """Among more pictures, more get many votes by chance: 8 for a few hundred, 25 for 100,000."""
-    return max(8, round(2 * math.log2(size + 1)) - 8)
-
-
 def _verify_likeliest(
-    candidates: list[Candidate], check: Callable[[Candidate], Overlap | None], patience: int
+    candidates: list[Candidate], check: Callable[[Candidate], Overlap | None]
 ) -> dict[int, tuple[Overlap, bool]]:
-    """By picture, its overlap and whether it is mirrored. Gives up after `patience` misses running.
+    """By picture, its overlap and whether it is mirrored.
 
     A symmetrical work would match both ways round; the way with more votes is kept.
     """
@@ -99,7 +107,7 @@ def _verify_likeliest(
             continue
         if overlap := check(candidate):
             verified[candidate.picture_id], misses = (overlap, candidate.mirrored), 0
-        elif (misses := misses + 1) == patience:
+        elif (misses := misses + 1) == (_MISSES_AFTER_A_MATCH if verified else _MISSES):
             break
     return verified
 

@@ -12,7 +12,7 @@ from borso.descriptors.checkpoint import Checkpoint, Release
 from borso.descriptors.contract import Encoder, Preparation
 from borso.descriptors.onnx_graph import Floats, Graph, Linear, Precision
 from borso.descriptors.pretrained import Pretrained
-from borso.descriptors.tower import ImageEncoder
+from borso.descriptors.tower import ImageEncoder, Tower
 from borso.descriptors.transformer import Block, Design, Mlp
 
 RELEASE = Release(
@@ -83,5 +83,6 @@ def prepare(name: str, preparation: Preparation) -> bytes:
 
 
 def load(name: str, parameters: bytes, models: Path) -> Encoder:
-    tower = MODEL.tower(MODEL.built(parameters, models) / "image.onnx")
-    return ImageEncoder(tower, Image.Resampling.BICUBIC)
+    folder = MODEL.built(parameters, models)
+    with MODEL.reading():
+        return ImageEncoder(Tower(folder / "image.onnx"), Image.Resampling.BICUBIC)

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from borso.descriptors import checkpoint as checkpoints
 from borso.descriptors.checkpoint import Checkpoint, Release
 from borso.descriptors.contract import Preparation
 from borso.descriptors.presets import Recipe
-from borso.descriptors.tower import Tower
 from borso.errors import InvalidInput, Unavailable
 
 
@@ -59,13 +59,15 @@ class Pretrained:
             )
         return folder
 
-    def tower(self, graph: Path) -> Tower:
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around the opening of built files."""
         try:
-            return Tower(graph)
+            yield
         except Exception as error:  # ONNX Runtime's errors share no other base class
             raise Unavailable(
-                f"The {self.name} model's {graph.name} is damaged. "
-                f"Run `borso descriptors add {self.name}` to build it again."
+                f"The {self.name} model's files cannot be read ({type(error).__name__}). "
+                f"Run `borso descriptors add {self.name}` to build them again."
             ) from error
 
     def _folder(self, parameters: bytes, models: Path) -> Path:

@@ -149,7 +149,7 @@ class Siglip2:
         self._text_vector = lru_cache(maxsize=1024)(self._encode_one_text)
 
     def encode(self, pixels: Pixels) -> Encoding:
-        with self._loading:
+        with self._loading, MODEL.reading():
             encoder = self._image_encoder
         return encoder.encode(pixels)
 
@@ -157,17 +157,17 @@ class Siglip2:
         return np.array([self._text_vector(text) for text in texts], np.float32)
 
     def _encode_one_text(self, text: str) -> Floats:
-        with self._loading:
+        with self._loading, MODEL.reading():
             reader, tower = self._text_parts
         return tower(reader.embeddings(text))
 
     @cached_property
     def _image_encoder(self) -> ImageEncoder:
-        return ImageEncoder(MODEL.tower(self._folder / "image.onnx"), Image.Resampling.BILINEAR)
+        return ImageEncoder(Tower(self._folder / "image.onnx"), Image.Resampling.BILINEAR)
 
     @cached_property
     def _text_parts(self) -> tuple[TextReader, Tower]:
-        tower = MODEL.tower(self._folder / "text.onnx")
+        tower = Tower(self._folder / "text.onnx")
         return TextReader(self._folder, tower.shape[0]), tower
 
 

@@ -4,19 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import cv2
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Keypoints, Records
+from borso.search.exact import Floats
 from borso.search.overlap import Homography, Points, agreement, carry, visible
 
 Extent = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of a picture's width and height."""
 
-LEAST_INLIERS = 8
-LEAST_AGREEMENT = 0.3
-_NEIGHBOURS = 4
+LEAST_INLIERS = 6
+_LEAST_AGREEMENT = 0.3
+_ENOUGH_INLIERS = 10  # with fewer, the pictures must agree more
+_FEWEST_TO_FIT = 4
 _RATIO = 0.9
 # How far a pair may be from the model: in pixels, radians and octaves.
 _TOLERANCE = 3.0
@@ -35,8 +36,14 @@ def verify(query: Keypoints, image: Keypoints) -> Overlap | None:
     """Return where the two overlap, if one homography carries enough keypoints across."""
     if min(len(query.points), len(image.points)) < LEAST_INLIERS:
         return None
-    ours, theirs, clear = _match(query.points, image.points)
-    fitting = clear[_commonest_pose(ours[clear], theirs[clear])]
+    distances = _distances(query.points, image.points)
+    (nearest, least), (next_nearest, second) = _take_nearest(distances), _take_nearest(distances)
+    clear = _unambiguous(nearest, least, second)
+    fitting = clear[_commonest_pose(query.points[clear], image.points[nearest[clear]])]
+    if len(fitting) < _FEWEST_TO_FIT:
+        return None
+    partners = [nearest, next_nearest, _take_nearest(distances)[0], _take_nearest(distances)[0]]
+    ours, theirs = np.tile(query.points, len(partners)), image.points[np.concatenate(partners)]
     # A rough model picks out the pairs that were too doubtful to start from, and they refine it.
     for tolerance in (3 * _TOLERANCE, _TOLERANCE):
         homography = _fit(_xy(ours[fitting]), _xy(theirs[fitting]))
@@ -49,7 +56,8 @@ def verify(query: Keypoints, image: Keypoints) -> Overlap | None:
     if inliers < LEAST_INLIERS:
         return None
     homography *= np.sign(homography[2] @ (*_xy(ours)[0], 1))
-    if agreement(homography, query, image) < LEAST_AGREEMENT:
+    needed = _LEAST_AGREEMENT * max(_ENOUGH_INLIERS / inliers, 1)
+    if agreement(homography, query, image) < needed:
         return None
     in_query = visible(homography, query.size, image.size)
     in_image = carry(homography, in_query)
@@ -60,15 +68,28 @@ def _xy(points: Records) -> Points:
     return points["xy"].astype(np.float64)
 
 
-def _match(ours: Records, theirs: Records) -> tuple[Records, Records, NDArray[np.intp]]:
-    """Pair each of ours with its few nearest, and list the unambiguous pairs, closest first."""
-    looks = (each["look"].astype(np.float32) for each in (ours, theirs))
-    distances, nearest = faiss.knn(*looks, _NEIGHBOURS)
-    clear = np.flatnonzero(distances[:, 0] <= _RATIO**2 * distances[:, 1])
-    clear = clear[np.argsort(distances[clear, 0])]
+def _distances(ours: Records, theirs: Records) -> Floats:
+    """Squared, between every two looks, as one product: |a|² - 2ab + |b|²."""
+    a, b = ours["look"].astype(np.float32), theirs["look"].astype(np.float32)
+    left = np.column_stack([-2 * a, np.square(a).sum(axis=1), np.ones_like(a[:, 0])])
+    right = np.column_stack([b, np.ones_like(b[:, 0]), np.square(b).sum(axis=1)])
+    return np.asarray(left @ right.T)
+
+
+def _take_nearest(distances: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Each row's least column and value, which is then struck out."""
+    places = np.arange(len(distances)), distances.argmin(axis=1)
+    least = distances[places]
+    distances[places] = np.inf
+    return places[1], least
+
+
+def _unambiguous(nearest: NDArray[np.intp], least: Floats, second: Floats) -> NDArray[np.intp]:
+    """The rows that pass Lowe's ratio test, closest first."""
+    clear = np.flatnonzero(least <= _RATIO**2 * second)
+    clear = clear[np.argsort(least[clear])]
     # One keypoint of theirs that many of ours resemble would pull every model towards itself.
-    clear = clear[np.sort(np.unique(nearest[clear, 0], return_index=True)[1])]
-    return ours.repeat(_NEIGHBOURS), theirs[nearest.ravel()], clear * _NEIGHBOURS
+    return clear[np.sort(np.unique(nearest[clear], return_index=True)[1])]
 
 
 def _changes(ours: Records, theirs: Records) -> tuple[Any, Any]:
@@ -86,14 +107,14 @@ def _commonest_pose(ours: Records, theirs: Records) -> NDArray[np.intp]:
     tried = np.s_[:60, None]
     expected = (source - source[tried]) * (2**growth * np.exp(1j * turn))[tried]
     alike = np.abs(target - target[tried] - expected) < _TOLERANCE + 0.4 * np.abs(expected)
-    alike &= np.cos(turn[tried] - turn) > np.cos(1.5 * _TURN)
+    alike &= np.abs(np.abs(turn[tried] - turn) - np.pi) > np.pi - 1.5 * _TURN
     alike &= np.abs(growth[tried] - growth) < 1.5 * _OCTAVES
     return np.flatnonzero(alike[alike.sum(axis=1).argmax()])
 
 
 def _fit(source: Points, target: Points) -> Homography | None:
     """RANSAC. Perspective must earn its place: from a few points it extrapolates wildly."""
-    if len(source) < 4:
+    if len(source) < _FEWEST_TO_FIT:
         return None
     affine, flat = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, _TOLERANCE, 300)
     if affine is None or not np.isfinite(affine).all():

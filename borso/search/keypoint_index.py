@@ -20,9 +20,9 @@ from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Records
 from borso.search.exact import Floats, Ids
 from borso.search.snapshot import DamagedSnapshot
 
-_PROBES = 4
+_PROBES = 3
 _NEIGHBOURS = 16
-_RADIUS = 80  # between looks, whose length is about 110
+_RADIUS = 80  # between looks, whose length is about 140
 _SIGMA = 38
 _MOST_COMPARISONS = 4_000_000
 _MOST_CANDIDATES = 500

@@ -13,8 +13,8 @@ Points = NDArray[Any]
 Homography = NDArray[Any]
 """(3, 3), with the sign that leaves the matched points a positive third coordinate."""
 
-_FINE, _COARSE, _WINDOW = 0.6, 1.5, 3.0  # blurs, in a sketch's pixels
-_GRAIN = 3.0  # in grey levels; plainer parts than this hardly count
+_FINE, _WINDOW = 0.8, 3.0  # blurs, in a sketch's pixels
+_GRAIN = 1.5  # in grey levels; plainer parts than this hardly count
 
 
 def carry(homography: Homography, xy: Points) -> Points:
@@ -71,8 +71,9 @@ def agreement(homography: Homography, source: Keypoints, target: Keypoints) -> f
         flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE,
     )
+    # A derivative across and down at once is blind to the ruled lines that all pages share.
     ours, theirs = (
-        _blur(each, _FINE) - _blur(each, _COARSE)
+        cv2.Sobel(_blur(each, _FINE), -1, 1, 1) / 2
         for each in (source.sketch[box].astype(np.float32), warped[box])
     )
     energy = np.sqrt(_blur(ours * ours, _WINDOW) * _blur(theirs * theirs, _WINDOW))

@@ -62,8 +62,9 @@ def test_words_are_read_alike_however_they_were_typed(recipe):
     assert reader.token_ids("ship <eos> storm").count(1) == 1
 
 
-def test_pictures_need_no_text_tower_and_a_damaged_one_can_be_mended(recipe, tmp_path):
-    (recipe.models / recipe.identity / "text.onnx").write_bytes(b"damaged")
+@pytest.mark.parametrize("file", ["text.onnx", "embeddings.npy", "tokenizer.json"])
+def test_pictures_need_no_text_tower_and_a_damaged_one_can_be_mended(recipe, tmp_path, file):
+    (recipe.models / recipe.identity / file).write_bytes(b"damaged")
     encoder = fresh_encoder(recipe)
     assert encoder.encode(picture()).vector.shape == (tiny.WIDTH,)
     with pytest.raises(Unavailable, match="borso descriptors add siglip2"):
