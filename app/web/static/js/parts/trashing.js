@@ -1,0 +1,26 @@
+import { forEach, post, remove } from "../core/api.js";
+import { notify } from "../core/notices.js";
+import { refresh } from "../core/router.js";
+import { count } from "../core/words.js";
+
+/** Results that Back returns to are not fetched again, so they leave these out themselves. */
+export const trashed = new Set();
+
+export async function restore(ids) {
+  await forEach(ids, async (id) => {
+    await post(`/images/${id}/restore`);
+    trashed.delete(id);
+  });
+}
+
+export async function moveToTrash(ids, noun = "image") {
+  await forEach(ids, async (id) => {
+    // A region has already gone if its page went first.
+    await remove(`/images/${id}`).catch((problem) => {
+      if (problem.status !== 404) throw problem;
+    });
+    trashed.add(id);
+  });
+  const undo = () => restore(ids).then(refresh);
+  notify(`${count(ids.length, noun)} moved to the trash.`, { undo });
+}
