@@ -132,11 +132,11 @@ def search_for_regions():
             print("| Query | Its region is first | With `kind=region` |\n|---|---|---|")
             for seed, (name, recolour) in enumerate(RECOLOURINGS.items()):
                 queries = [(page, box, recolour(crop)) for page, box, crop in loose_crops(seed)]
-                counts = [
-                    f"{sum(is_first(client, *query, **only) for query in queries)} of {len(queries)}"
+                anywhere, among_regions = (
+                    sum(is_first(client, *query, **only) for query in queries)
                     for only in ({}, {"kind": "region"})
-                ]
-                print(f"| {name} | {' | '.join(counts)} |", flush=True)
+                )
+                print(f"| {name} | {anywhere} of {len(queries)} | {among_regions} |", flush=True)
 
 
 def main():

@@ -1,7 +1,6 @@
 """The job that finds the illustrations on pages, and keeps regions on pages that are re-scanned."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,10 +20,10 @@ from borso.catalog.columns import among
 from borso.catalog.database import current_revision
 from borso.catalog.tables import encodings, images, jobs
 from borso.errors import Conflict, InvalidInput, NotFound, TooLarge
-from borso.imaging.illustrations import VERSION, find_illustrations
 from borso.imaging.source import Box, scale_box
 from indexer.running import RunningJob
 
+_VERSION = 1  # raise it when the method changes, so that pages are looked at again
 _BATCH = 16
 _POLL_SECONDS = 0.1
 
@@ -51,7 +50,6 @@ def _find(archive: Archive, job: RunningJob) -> dict[str, Any]:
     with archive.database.read() as connection:
         revision = current_revision(connection)
         image_ids, unchanged = _chosen_pages(connection, job.parameters)
-    counts = Counter(pages=0, unchanged=unchanged, added=0, withdrawn=0)
 
     def look(page: _Page) -> list[Box] | Exception:
         try:
@@ -59,7 +57,7 @@ def _find(archive: Archive, job: RunningJob) -> dict[str, Any]:
         except (InvalidInput, Conflict, TooLarge) as error:
             return error
 
-    complete = True
+    pages, complete = 0, True
     with ThreadPoolExecutor(archive.decoder.slots) as threads:
         for batch in _decoded(archive, job, image_ids, "Finding illustrations"):
             findings = list(threads.map(look, batch))
@@ -73,18 +71,36 @@ def _find(archive: Archive, job: RunningJob) -> dict[str, Any]:
                     with suppress(NotFound, Conflict):
                         folio = load_folio(connection, image_id, (picture.sha256, size))
                         follow_page(connection, folio)
-                        added, withdrawn = record_findings(connection, folio, found)
-                        counts.update(pages=1, added=added, withdrawn=withdrawn)
+                        record_findings(connection, folio, found)
+                        pages += 1
     return {
-        **counts,
-        "skipped": len(image_ids) - counts["pages"],
-        "detector": VERSION,
+        "pages": pages,
+        "unchanged": unchanged,
+        "skipped": len(image_ids) - pages,
+        **_changes(archive, job, image_ids),
+        "detector": _VERSION,
         "revision": revision if complete else 0,
     }
 
 
+def _changes(archive: Archive, job: RunningJob, image_ids: Sequence[int]) -> dict[str, Any]:
+    """Counted in the catalogue, since the job may have been interrupted and begun again."""
+    asked_at = sa.select(jobs.c.created_at).where(jobs.c.id == job.id).scalar_subquery()
+    found = sa.select(sa.func.count()).where(
+        among(images.c.parent_id, image_ids), images.c.source == "detector"
+    )
+    withdrawn = found.where(images.c.deleted_at >= asked_at, images.c.deleted_by.is_(None))
+    with archive.database.read() as connection:
+        return {
+            "added": connection.scalar(found.where(images.c.created_at >= asked_at)),
+            "withdrawn": connection.scalar(withdrawn),
+        }
+
+
 def illustrations_on(picture: Picture) -> list[Box]:
     """In the pixels of the original. It runs in an isolated process."""
+    from borso.imaging.illustrations import find_illustrations  # only that process needs OpenCV
+
     preview = obtain_preview(picture)
     rows, columns = preview.pixels.shape[:2]
     found = find_illustrations(preview.pixels)
@@ -112,7 +128,7 @@ def _last_revision_seen(connection: sa.Connection, collection: str) -> int:
         jobs.c.kind == "illustrations", jobs.c.state == "done", same
     )
     result = connection.scalar(earlier.order_by(jobs.c.id.desc()).limit(1))
-    return int(result["revision"]) if result and result["detector"] == VERSION else 0
+    return int(result["revision"]) if result and result["detector"] == _VERSION else 0
 
 
 def _decoded(

@@ -37,10 +37,8 @@ def request_for_image(archive: Archive, image_id: int, *, author: str) -> Job:
         return find_job(connection, job_id)
 
 
-def record_findings(
-    connection: sa.Connection, folio: Folio, found: Sequence[Box]
-) -> tuple[int, int]:
-    """Return how many regions were added, and how many earlier findings were withdrawn."""
+def record_findings(connection: sa.Connection, folio: Folio, found: Sequence[Box]) -> None:
+    """Add what is new, and withdraw earlier findings that are gone and that nobody has touched."""
     known = [region for region in known_regions(connection, folio) if region.state != "withdrawn"]
     untouched = _untouched_findings(connection, folio) if known else set()
     outdated = [
@@ -51,10 +49,9 @@ def record_findings(
     if outdated:
         put_in_trash(connection, outdated, None)
     settled = [box for region in known if region.id not in outdated for box in region.boxes]
-    new = [box for box in found if not any(_same_place(box, other) for other in settled)]
-    for box in new:
-        add_region(connection, folio, Marked(box, source="detector"))
-    return len(new), len(outdated)
+    for box in found:
+        if not any(_same_place(box, other) for other in settled):
+            add_region(connection, folio, Marked(box, source="detector"))
 
 
 def _same_place(found: Box, settled: Box) -> bool:

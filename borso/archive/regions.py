@@ -163,12 +163,12 @@ def load_folio(
         raise InvalidInput(f"Image {image_id} is a region. Use its page, image {image.parent_id}.")
     query = sa.select(*files.c["sha256", "size", "stored"], pictures.c.page)
     query = query.join_from(pictures, files).where(pictures.c.id == image.picture_id)
-    sha256, length, stored, page = connection.execute(query).one()
-    if sha256 != measured[0]:
+    row = connection.execute(query).one()
+    if row.sha256 != measured[0]:
         raise Conflict(f"Image {image_id} has just been given new pixels. Look at it again.")
-    file = File(sha256, length, stored)
+    file = File(row.sha256, row.size, row.stored)
     return Folio(
-        image_id, image.collection_id, image.external_id, image.name, file, page, measured[1]
+        image_id, image.collection_id, image.external_id, image.name, file, row.page, measured[1]
     )
 
 

@@ -13,9 +13,6 @@ from borso.imaging.illustrations.evidence import CELL, SIDE, gather_evidence
 from borso.imaging.illustrations.sheet import Map, find_sheet
 from borso.imaging.source import Box, scale_box
 
-VERSION = 1
-"""Raise it when the method changes, so that pages are looked at again."""
-
 
 def find_illustrations(pixels: NDArray[np.uint8]) -> list[Box]:
     """Boxes in the pixels of this sRGB page, (height, width, 3), from top to bottom."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from borso.imaging.illustrations.evidence import CELL, SIDE, Evidence
-from borso.imaging.illustrations.sheet import Map, box_kernel
+from borso.imaging.illustrations.sheet import Map, box_kernel, outlines
 from borso.imaging.source import Box, shared_area
 
 # Bare paper between two parts of one picture. Only a band, such as a sky, may lie far off.
@@ -38,7 +38,7 @@ def picture_boxes(evidence: Evidence) -> list[Box]:
     for panel in parts:
         # Cutting round it too, so that stray strokes do not tie it to its neighbour.
         cv2.rectangle(rest, _grown(panel.box, 1), 0, cv2.FILLED)
-    parts += [part for part in map(_part, _outlines(rest)) if min(part.box[2:]) >= 3]
+    parts += [part for part in map(_part, outlines(rest)) if min(part.box[2:]) >= 3]
     for gap in _GAPS:  # ever wider, so that each part goes to its nearest neighbour
         parts = _merged(parts, gap, evidence)
     boxes = [
@@ -65,10 +65,6 @@ def _grown(box: Box, margin: int) -> Box:
     return x - margin, y - margin, w + 2 * margin, h + 2 * margin
 
 
-def _outlines(mask: Map) -> list[Map]:
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
-
-
 def _part(points: Map, *, panel: bool = False) -> _Part:
     x, y, w, h = cv2.boundingRect(points)
     return _Part((x, y, w, h), cv2.convexHull(points), panel)
@@ -85,8 +81,8 @@ def _panels(evidence: Evidence) -> list[_Part]:
     coloured = evidence.paint | evidence.wash
     panels: list[_Part] = []
     for mask in (evidence.outlines | coloured, coloured, evidence.paint):
-        filled = cv2.drawContours(mask.copy(), _outlines(mask), -1, 1, cv2.FILLED)
-        for outline in _outlines(cv2.morphologyEx(filled, cv2.MORPH_OPEN, box_kernel(7))):
+        filled = cv2.drawContours(mask.copy(), outlines(mask), -1, 1, cv2.FILLED)
+        for outline in outlines(cv2.morphologyEx(filled, cv2.MORPH_OPEN, box_kernel(7))):
             part = _part(outline, panel=True)
             spilt = count_in(coloured, _grown(part.box, 2)) - count_in(coloured, part.box)
             if (
@@ -153,9 +149,18 @@ def _separated(box: Box, evidence: Evidence) -> list[Box]:
     for axis in (0, 1):
         halves = [_trimmed(half, evidence) for half in _beside_lane(box, axis, evidence)]
         large = all(_is_large(half, evidence) for half in halves)
-        if large and any(_worth(half, evidence).mean() > 0.5 for half in halves):
+        if halves and large and _stand_alone(halves, evidence):
             return [found for half in halves for found in _separated(half, evidence)]
     return [box]
+
+
+def _stand_alone(halves: list[Box], evidence: Evidence) -> bool:
+    """One is dense, or both reach into their corners, as two figures of one scene would not."""
+    worths = [_worth(half, evidence) for half in halves]
+    hulls = (cv2.convexHull(cv2.findNonZero((worth > 0).astype(np.uint8))) for worth in worths)
+    return any(worth.mean() > 0.5 for worth in worths) or all(
+        _part(hull).is_filled_by(hull, 0.8) for hull in hulls
+    )
 
 
 def _beside_lane(box: Box, axis: int, evidence: Evidence) -> list[Box]:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from borso.imaging.illustrations.sheet import Map, Sheet, box_kernel
-from borso.imaging.illustrations.writing import Writing, find_writing, taller_than
+from borso.imaging.illustrations.writing import Writing, connected, find_writing, taller_than
 
 SIDE = 768
 CELL = 4
@@ -65,7 +65,7 @@ def gather_evidence(sheet: Sheet) -> Evidence:
         paint=painted,
         picture=picture,
         wash=wash,
-        outlines=painted | _cells(unwritten, 0.1),
+        outlines=painted | _cells(unwritten | taller_than(strokes, _SHORTEST_RULE), 0.1),
         sharp=_cells(drawn | contours, 0.1) & ~written,
         writing=written,
         sheet=_cells(sheet.inside, 0.5),
@@ -86,9 +86,8 @@ def _cells(mask: Map, share: float) -> Map:
 
 def _outside(strokes: Map, writing: Map) -> Map:
     """The strokes that are not writing. A letter goes with its line, tail and all."""
-    count, labels = cv2.connectedComponents(strokes)
-    places = np.flatnonzero(strokes.view(bool))
-    owners, written = labels.ravel()[places], writing.ravel()[places]
+    places, owners, count = connected(strokes)
+    written = writing.ravel()[places]
     share = np.bincount(owners, written, count) / np.maximum(np.bincount(owners, None, count), 1)
     kept = np.zeros_like(strokes)
     kept.ravel()[places] = (share[owners] < 0.2) | ((share[owners] < 0.6) & (written == 0))

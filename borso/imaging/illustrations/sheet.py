@@ -49,6 +49,10 @@ def box_kernel(width: int, height: int | None = None) -> Map:
     return np.ones(((height or width) | 1, width | 1), np.uint8)
 
 
+def outlines(mask: Map) -> list[Map]:
+    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+
+
 def _paper(logs: NDArray[np.float32]) -> tuple[NDArray[np.float32], Map]:
     """The paper's log colour at every place, under pictures too, and where it can be seen."""
     height, width = logs.shape[:2]
@@ -88,6 +92,6 @@ def _outline(is_paper: Map) -> Map:
     areas[0] = 0
     large = (areas > 0.25 * areas.max())[labels]
     outline = np.zeros_like(solid)
-    if large.any():
-        cv2.fillConvexPoly(outline, cv2.convexHull(cv2.findNonZero(large.astype(np.uint8))), 1)
+    if rims := outlines(large.astype(np.uint8)):
+        cv2.fillConvexPoly(outline, cv2.convexHull(np.vstack(rims)), 1)
     return cv2.erode(outline, box_kernel(3), borderValue=0)

@@ -28,10 +28,13 @@ class Writing:
 
 
 def find_writing(strokes: Map) -> Writing:
-    across, down = _crossings(strokes), _crossings(cv2.transpose(strokes))
-    rows, columns = _long_lines(across), _long_lines(down)
-    vertical = cv2.countNonZero(columns) > 1.5 * cv2.countNonZero(rows)
-    crossings, lines = (down, columns) if vertical else (across, rows)
+    crossings = _crossings(strokes)
+    lines, vertical = _long_lines(crossings), False
+    if (crossings * lines).sum() < 0.5 * crossings.sum():  # rows do not explain the page
+        down = _crossings(cv2.transpose(strokes))
+        columns = _long_lines(down)
+        if cv2.countNonZero(columns) > 1.5 * cv2.countNonZero(lines):
+            crossings, lines, vertical = down, columns, True
     spacing = _spacing(crossings * lines)
     if spacing:
         # Without the drawings, which would drown a narrow column beside them.
@@ -45,10 +48,21 @@ def find_writing(strokes: Map) -> Writing:
 
 def taller_than(strokes: Map, height: float) -> Map:
     """The connected strokes that span more rows than that."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(strokes)
-    is_tall = (stats[:, cv2.CC_STAT_HEIGHT] > height).astype(np.uint8)
-    is_tall[0] = 0
-    return np.take(is_tall, np.asarray(labels, np.int32))
+    places, owners, count = connected(strokes)
+    rows = places // strokes.shape[1]
+    top, bottom = np.full(count, len(strokes)), np.zeros(count, rows.dtype)
+    np.minimum.at(top, owners, rows)
+    np.maximum.at(bottom, owners, rows)
+    tall = np.zeros_like(strokes)
+    tall.ravel()[places] = (bottom - top + 1 > height)[owners]
+    return tall
+
+
+def connected(strokes: Map) -> tuple[Map, Map, int]:
+    """Each inked pixel's flat index and its stroke's number, and how many numbers there are."""
+    count, labels = cv2.connectedComponents(strokes)
+    places = np.flatnonzero(strokes.view(bool))
+    return places, labels.ravel()[places].astype(np.intp), count
 
 
 def _crossings(strokes: Map) -> Map:
@@ -79,7 +93,8 @@ def _long_lines(crossings: Map) -> Map:
 def _band_and_sides(crossings: Map, length: int, band: int) -> tuple[Map, Map]:
     beside = cv2.blur(crossings, (length | 1, band // 2 | 1))
     offset = round(0.85 * band)
-    fuller_side = cv2.max(np.roll(beside, offset, 0), np.roll(beside, -offset, 0))
+    beside = cv2.copyMakeBorder(beside, offset, offset, 0, 0, cv2.BORDER_CONSTANT)
+    fuller_side = cv2.max(beside[: -2 * offset], beside[2 * offset :])
     return cv2.blur(crossings, (length | 1, band)), fuller_side
 
 
