@@ -1,20 +1,18 @@
 """Reads a CSV or XLSX catalogue, as people save them, into rows of text."""
 
 import csv
-import datetime
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from borso.archive.imports import is_url
 from borso.errors import InvalidInput, TooLarge
 from indexer.sources.entries import PICTURE_SUFFIXES, Problem, composed, folded, suffix_of
+from indexer.sources.workbooks import visible_sheets
 from indexer.sources.zipped import open_zip
 
 NumberedRow = tuple[int, list[str]]  # the row's number, as a spreadsheet shows it, and its cells
@@ -97,7 +95,8 @@ def table_of(name: str, rows: list[NumberedRow]) -> Table:
     width = len(header)
     if width > MAX_COLUMNS:
         raise TooLarge(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-    _refuse_past_cells(name, width * len(rows))
+    if width * len(rows) > MAX_CELLS:
+        raise TooLarge(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
     kept, places, problems = [], [], []
     for number, cells in islice(rows, start + 1, None):
         cells = ["" if (text := cell.strip()) in _EMPTY else text for cell in cells]
@@ -117,11 +116,6 @@ def table_of(name: str, rows: list[NumberedRow]) -> Table:
         kept = [[row[i] for i in used] for row in kept]
     columns = distinct_names(header[i] or f"Column {i + 1}" for i in used)
     return Table(name, columns, kept, places, problems)
-
-
-def _refuse_past_cells(name: str, count: int) -> None:
-    if count > MAX_CELLS:
-        raise TooLarge(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
@@ -178,55 +172,12 @@ def _regularity(text: str, separator: str) -> tuple[float, bool, int]:
 
 def _workbook_rows(name: str, content: bytes) -> list[NumberedRow]:
     """The visible sheet with the most cells: a catalogue often has a cover or notes beside it."""
-    import openpyxl
-
-    sheets = []
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # many programs state them wrongly
-                    sheets.append(_filled(_shown_rows(name, sheet)))
-    except TooLarge:
-        raise
-    except Exception as error:  # openpyxl lets through whatever its parsers raise
-        raise InvalidInput(f"{name} cannot be read as a workbook: save it as XLSX.") from error
+    sheets = map(_filled, visible_sheets(name, content, MAX_CELLS))
     rows = max(sheets, key=lambda rows: sum(_count(cells) for _, cells in rows), default=[])
     width = max((len(cells) for _, cells in rows), default=0)
     for _, cells in rows[:_HEADER_WITHIN]:  # so that a column without a name is still a column
         cells.extend([""] * (width - len(cells)))
     return rows
-
-
-def _shown_rows(name: str, sheet: Any) -> Iterator[list[str]]:
-    count = 0
-    for row in sheet.rows:
-        _refuse_past_cells(name, count := count + len(row) + 1)
-        cells = [_shown(cell) for cell in row]
-        while cells and not cells[-1]:  # formatting often reaches far beyond the data
-            cells.pop()
-        yield cells
-
-
-def _shown(cell: Any) -> str:
-    """A cell as the spreadsheet shows it: the number 12 in the format 0000 is "0012"."""
-    value = cell.value
-    if value is None or cell.data_type == "e":
-        return ""
-    if isinstance(value, str):
-        return value.replace("_x000D_", "")  # Excel's spelling of a carriage return
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if not isinstance(value, int | float):
-        return str(value)
-    if digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or ""):
-        decimals = len(digits[2] or "")
-        if round(value, decimals) == value:
-            return f"{value:0{len(digits[0])}.{decimals}f}"
-    return str(value) if isinstance(value, int) else f"{value:.15g}"
 
 
 def _filled(rows: Iterable[list[str]]) -> list[NumberedRow]:

@@ -8,7 +8,7 @@ SHEETS = SHARED / "formats/csv"
 
 
 def test_every_test_image_is_imported(run):
-    with (SHARED / "formats/images/expected.csv").open(encoding="utf-8") as file:
+    with (SHARED / "formats/expected.csv").open(encoding="utf-8") as file:
         expected = {row["file"] for row in csv.DictReader(file)}
     run(SHARED / "formats/images")
     assert len(expected) == 74
