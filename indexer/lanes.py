@@ -13,6 +13,7 @@ from borso.archive.archive import Archive
 from borso.archive.jobs import Job, JobKind, find_job
 from borso.catalog.columns import now
 from borso.catalog.indexer_lock import IndexerLock, LockLost
+from borso.catalog.store import disk_fault, disk_is_full
 from borso.catalog.tables import job_notes, jobs
 from borso.errors import BorsoError, Unavailable
 from indexer.running import Cancelled, Postponed, RunningJob, storable
@@ -119,6 +120,8 @@ class Lanes:
         except BorsoError as error:
             ending = {"state": "failed", "error": storable(str(error))}
         except Exception as error:
+            if disk_is_full(error):
+                return _again(5, str(disk_fault(error)))
             log.exception("Job %d (%s) failed", job.id, job.kind)
             reason = f"The job failed unexpectedly ({type(error).__name__}); see the worker's log."
             ending = {"state": "failed", "error": reason}

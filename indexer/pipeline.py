@@ -1,6 +1,5 @@
 """Keeps every encoder busy, and commits their results in batches."""
 
-import logging
 import queue
 import threading
 import time
@@ -11,11 +10,10 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import UPLOADED
 from borso.archive.originals import memory_to_decode
 from borso.catalog.indexer_lock import IndexerLock
+from borso.catalog.store import disk_fault, disk_is_full
 from borso.errors import Conflict, Unavailable
 from indexer.backlog import next_tasks, record
 from indexer.encoding import Outcome, Task, encode_picture, failed
-
-log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -108,4 +106,4 @@ class Pipeline:
         except Unavailable as error:  # a full disk is not the picture's fault
             return error
         except Exception as error:
-            return failed(task, error)
+            return disk_fault(error) if disk_is_full(error) else failed(task, error)

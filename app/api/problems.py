@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem documents."""
 
-import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -12,9 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from borso import errors
-from borso.catalog.store import disk_fault
-
-log = logging.getLogger(__name__)
+from borso.catalog.store import disk_fault, disk_is_full
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -61,15 +58,15 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def problem_for(error: BaseException) -> JSONResponse:
     if isinstance(error, errors.BorsoError):
         return problem(next(_STATUS[k] for k in type(error).__mro__ if k in _STATUS), str(error))
+    if disk_is_full(error):
+        return problem_for(disk_fault(error))
     if isinstance(error, RequestValidationError):
         faults = (f"{_place(fault['loc'])}: {fault['msg']}." for fault in error.errors()[:10])
         return problem(422, " ".join(faults))
     if isinstance(error, HTTPException):
         # FastAPI wraps whatever goes wrong while it reads a body.
-        if isinstance(error.__cause__, errors.BorsoError):
+        if isinstance(error.__cause__, errors.BorsoError) or disk_is_full(error.__cause__):
             return problem_for(error.__cause__)
-        if isinstance(error.__cause__, OSError):
-            return problem_for(disk_fault(error.__cause__))
         return problem(error.status_code, str(error.detail), error.headers)
     return problem(500, "Something went wrong in Borso. The server's log has the details.")
 

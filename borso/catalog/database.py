@@ -24,6 +24,20 @@ _SQLITE_PRAGMAS = (
     "journal_size_limit=67108864",
     "analysis_limit=1000",
 )
+# Both ends notice a vanished peer within a minute; otherwise its locks would be held for hours.
+_KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
+_POSTGRES_CONNECTION = {
+    **_KEEPALIVES,
+    "tcp_user_timeout": 60_000,
+    "connect_timeout": 5,
+    "options": " ".join(
+        [
+            *(f"-c tcp_{name}={value}" for name, value in _KEEPALIVES.items()),
+            "-c tcp_user_timeout=60000",
+            "-c jit=off",  # compiling a plan takes longer than any of our queries
+        ]
+    ),
+}
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _WRITER_LOCK = 0xB0250
 _POLL_SECONDS = 0.002
@@ -55,8 +69,7 @@ class Database:
                 address.set(drivername="postgresql+psycopg"),
                 max_overflow=32,
                 pool_pre_ping=True,
-                # Compiling a plan takes longer than any of our queries.
-                connect_args={"connect_timeout": 5, "options": "-c jit=off"},
+                connect_args=_POSTGRES_CONNECTION,
                 **common,
             )
         else:

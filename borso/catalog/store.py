@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeGuard
 
 from borso.errors import Unavailable
 
@@ -46,8 +46,12 @@ def preview_key(sha256: str, page: int, box: str) -> str:
     return f"previews/{sha256[:2]}/{sha256}-{page}{'-' * bool(box)}{box.replace(',', '-')}.jpg"
 
 
+def disk_is_full(error: BaseException | None) -> TypeGuard[OSError]:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def disk_fault(error: OSError) -> Unavailable:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if disk_is_full(error):
         return Unavailable("The disk is full. Free some space, and Borso carries on.")
     return Unavailable(f"The file store failed: {error.strerror or type(error).__name__}.")
 
