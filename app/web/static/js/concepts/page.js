@@ -61,8 +61,7 @@ function noConcepts() {
 
 function card(concept, all, examples) {
   const { id, name, description, yes, no, basis, needs } = concept;
-  const link = (label, href, style = "") =>
-    el(`a.button${style}`, { id: `${label}-${id}`, href, "aria-label": `${label}: ${name}` }, label);
+  const review = { id: `review-${id}`, href: address("review", { id }), "aria-label": `Review: ${name}` };
   const editing = { id: `edit-${id}`, class: "quiet", "aria-label": `Edit ${name}` };
   return el(
     "li.card",
@@ -76,8 +75,7 @@ function card(concept, all, examples) {
     el("div", quality(concept), needs && el("small", needs)),
     el(
       "div.row",
-      may("curator") && link("Review", address("review", { id }), basis ? ".primary" : ""),
-      !may("curator") && basis && link("Suggestions", address("", { suggested: name })),
+      may("curator") && el(basis ? "a.button.primary" : "a.button", review, "Review"),
       may("curator") && button("Edit…", () => edit(concept, all), editing),
     ),
   );

@@ -9,9 +9,9 @@ import { number } from "../core/words.js";
 import { moveToTrash } from "../parts/trashing.js";
 
 const VISIBILITIES = [
-  ["false", "Private"],
-  ["true", "Public"],
-  ["null", "As its collection or catalogue says"],
+  ["false", "Keep it private"],
+  ["true", "Make it public"],
+  ["null", "Follow its collection or catalogue"],
 ];
 
 export function detailsSection(image) {
@@ -39,7 +39,7 @@ function curatorsControls(image) {
     if (history.length > 1) history.back();
     else location.replace(address(""));
   }
-  const choice = select({ id: "visibility", onchange: publish }, VISIBILITIES, String(image.public));
+  const choice = select({ id: "visibility", onchange: publish }, [["", image.public ? "Public" : "Private"], ...VISIBILITIES]);
   const hint = session.public_fields ? "Visitors see public images." : "The archive is closed to visitors.";
   return [field("Visibility", choice, hint), el("div", button("Move to the trash", discard))];
 }

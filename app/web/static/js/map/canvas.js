@@ -2,7 +2,7 @@
 
 import { clamp, el } from "../core/dom.js";
 import { PanZoom, drag } from "../parts/panzoom.js";
-import { byRoom, encloses } from "./spacing.js";
+import { byRoom, encloses, stretched } from "./spacing.js";
 import { Thumbnails } from "./thumbnails.js";
 
 const DEEPEST = 200_000;
@@ -23,7 +23,7 @@ export class MapCanvas {
   constructor(points, { onOpen, onSelect, signal }) {
     // The layout is stretched to the window's shape, which matters less than the room gained.
     const width = clamp(innerWidth / (innerHeight - 130), 0.6, 2.2);
-    this.#points = byRoom(points.map((point) => ({ ...point, x: point.x * width })));
+    this.#points = byRoom(stretched(points, width));
     this.#thumbnails = new Thumbnails(this.redraw, signal);
     const frame = el("div.pannable", { role: "application", "aria-label": LABEL }, this.#canvas);
     frame.addEventListener("pointerdown", (event) => {
@@ -81,7 +81,7 @@ export class MapCanvas {
   /** Pictures grow as the map is zoomed, but more slowly, so that more of them find room. */
   get #side() {
     const [width, height] = this.view.size;
-    const spread = clamp(0.6 * Math.sqrt((width * height) / this.#points.length), 36, 80);
+    const spread = clamp(0.8 * Math.sqrt((width * height) / this.#points.length), 34, 80);
     return Math.min(spread * this.view.magnification ** 0.45, 200);
   }
 
@@ -97,7 +97,7 @@ export class MapCanvas {
     context.clearRect(0, 0, ...size);
 
     // At the deepest zoom even copies, which lie on one spot, are drawn.
-    const least = scale >= DEEPEST ? 0 : (0.9 * side) / scale;
+    const least = scale >= DEEPEST ? 0 : side / scale;
     this.#pictured = [];
     for (const chosen of this.selected.size ? [false, true] : [false]) {
       context.fillStyle = chosen ? accent : dot;

@@ -1,5 +1,15 @@
 // Which of the map's pictures are shown at a zoom, so that none covers another.
 
+/** The points, spread from 0 to `width` across and from 0 to 1 down. */
+export function stretched(points, width) {
+  const [across, down] = ["x", "y"].map((axis) => {
+    const values = points.map((point) => point[axis]);
+    const [least, most] = [Math.min(...values), Math.max(...values)];
+    return (value) => (most > least ? (value - least) / (most - least) : 0.5);
+  });
+  return points.map((point) => ({ ...point, x: across(point.x) * width, y: down(point.y) }));
+}
+
 /**
  * Orders the points so that each is the farthest from all before it, and gives each that distance
  * as its `room`. The points with room for a picture are then a prefix, at any zoom. Distance is the

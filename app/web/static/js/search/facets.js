@@ -35,9 +35,10 @@ export function facetPanel(query, { collections, tags, fields }) {
   const groups = [
     (collections.length > 1 || query.collection) && group(query, "Collection", "collection", collections),
     group(query, "Tags", "tag", tags),
-    ...Object.entries(fields).map(([name, counts]) =>
-      group(query, fieldLabel(name), "filter", counts, `${name}=`),
-    ),
+    ...Object.entries(fields)
+      // A column that the tags were made from would only say the same again.
+      .filter(([, counts]) => JSON.stringify(counts) !== JSON.stringify(tags))
+      .map(([name, counts]) => group(query, fieldLabel(name), "filter", counts, `${name}=`)),
   ].filter(Boolean);
   const ontoggle = ({ target }) => wide.matches || (openOnPhone = target.open);
   const open = wide.matches || openOnPhone;
@@ -50,7 +51,6 @@ const CHIPS = {
   collection: (value) => `Collection: ${value}`,
   record: (value) => `Record: ${value}`,
   tag: (value) => `Tag: ${value}`,
-  suggested: (value) => `Suggested: ${value}`,
   filter: (value) => value.replace(/^([^=]*)=/, (_, name) => `${fieldLabel(name)}: `),
   kind: (value) => (value === "region" ? "Regions only" : "Whole images only"),
 };

@@ -4,7 +4,7 @@ import { Problem, call, get } from "../core/api.js";
 import { address } from "../core/router.js";
 import { uploadedFile } from "./uploads.js";
 
-const FILTERS = ["q", "collection", "tag", "filter", "kind", "record", "suggested"];
+const FILTERS = ["q", "collection", "tag", "filter", "kind", "record"];
 const RANKING = ["text", "like", "unlike", "region", "match", "metric", "descriptor", "group"];
 const LISTS = ["tag", "filter", "like", "unlike"];
 const MOST_EXAMPLES = 50;
