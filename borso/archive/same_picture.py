@@ -73,7 +73,7 @@ def find_same(
 
     index = current_index(archive, descriptor)
     candidates = index.candidates(query.points, mirrored.points, allowed)
-    verified = _verify_likeliest(candidates, check)
+    verified = verify_likeliest(candidates, check)
 
     showing = sa.select(images.c.id, images.c.picture_id, pictures.c.width, pictures.c.height)
     showing = showing.join_from(images, pictures).where(among(images.c.picture_id, verified))
@@ -93,7 +93,7 @@ def _picture_ids(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> I
     return np.fromiter(connection.scalars(sa.select(images.c.picture_id).where(wanted)), np.int64)
 
 
-def _verify_likeliest(
+def verify_likeliest(
     candidates: list[Candidate], check: Callable[[Candidate], Overlap | None]
 ) -> dict[int, tuple[Overlap, bool]]:
     """By picture, its overlap and whether it is mirrored.

@@ -91,7 +91,7 @@ def download(release: Release, progress: Progress) -> Checkpoint:
 
 def _fetch(release: Release, file: str, progress: Progress, afresh: bool) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     furthest = 0
     stops: list[Exception] = []

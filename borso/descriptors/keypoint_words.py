@@ -78,8 +78,9 @@ def learn_vocabulary(descriptors: NDArray[np.uint8]) -> Vocabulary:
     dealt = strongest.reshape(-1, 8).T[[0, 3, 5, 6, 1, 2, 4, 7]].ravel()
     axes = (vectors[:, dealt] * _STEPS_PER_UNIT).astype(np.float32)
 
-    index = faiss.index_factory(DIMENSION, "IMI2x9,PQ8np")
-    faiss.downcast_index(index.quantizer).pq.cp.niter = index.pq.cp.niter = 8
+    index: Any = faiss.index_factory(DIMENSION, "IMI2x9,PQ8np")
+    words: Any = faiss.downcast_index(index.quantizer)
+    words.pq.cp.niter = index.pq.cp.niter = 8
     index.pq.cp.max_points_per_centroid = 100
     index.train((roots - mean) @ axes)
     return Vocabulary(mean, axes, parities[dealt].astype(np.int8), faiss.serialize_index(index))

@@ -36,21 +36,9 @@ def verify(query: Keypoints, image: Keypoints) -> Overlap | None:
     """Return where the two overlap, if one homography carries enough keypoints across."""
     if min(len(query.points), len(image.points)) < LEAST_INLIERS:
         return None
-    distances = _distances(query.points, image.points)
-    (nearest, least), (next_nearest, second) = _take_nearest(distances), _take_nearest(distances)
-    clear = _unambiguous(nearest, least, second)
-    fitting = clear[_commonest_pose(query.points[clear], image.points[nearest[clear]])]
-    if len(fitting) < _FEWEST_TO_FIT:
+    if (fitted := _match(query.points, image.points)) is None:
         return None
-    partners = [nearest, next_nearest, _take_nearest(distances)[0], _take_nearest(distances)[0]]
-    ours, theirs = np.tile(query.points, len(partners)), image.points[np.concatenate(partners)]
-    # A rough model picks out the pairs that were too doubtful to start from, and they refine it.
-    for tolerance in (3 * _TOLERANCE, _TOLERANCE):
-        homography = _fit(_xy(ours[fitting]), _xy(theirs[fitting]))
-        if homography is None:
-            return None
-        fitting = np.flatnonzero(_fits(homography, ours, theirs, tolerance))
-    ours, theirs = ours[fitting], theirs[fitting]
+    homography, ours, theirs = fitted
     # SIFT repeats a place once for each of its strong directions.
     inliers = min(len(np.unique(_xy(each) @ (1, 1j))) for each in (ours, theirs))
     if inliers < LEAST_INLIERS:
@@ -62,6 +50,24 @@ def verify(query: Keypoints, image: Keypoints) -> Overlap | None:
     in_query = visible(homography, query.size, image.size)
     in_image = carry(homography, in_query)
     return Overlap(inliers, _extent(in_query, query.size), _extent(in_image, image.size))
+
+
+def _match(query: Records, image: Records) -> tuple[Homography, Records, Records] | None:
+    """The best homography, and the pairs that fit it."""
+    distances = _distances(query, image)
+    (nearest, least), (next_nearest, second) = _take_nearest(distances), _take_nearest(distances)
+    clear = _unambiguous(nearest, least, second)
+    seeds = clear[_commonest_pose(query[clear], image[nearest[clear]])]
+    if (rough := _fit(query[seeds], image[nearest[seeds]])) is None:
+        return None
+    # The rough model picks out pairs that were too doubtful to start from, and they refine it.
+    partners = [nearest, next_nearest, _take_nearest(distances)[0], _take_nearest(distances)[0]]
+    ours, theirs = np.tile(query, len(partners)), image[np.concatenate(partners)]
+    near = _fits(rough, ours, theirs, 3 * _TOLERANCE)
+    if (homography := _fit(ours[near], theirs[near])) is None:
+        return None
+    fitting = _fits(homography, ours, theirs, _TOLERANCE)
+    return homography, ours[fitting], theirs[fitting]
 
 
 def _xy(points: Records) -> Points:
@@ -112,8 +118,9 @@ def _commonest_pose(ours: Records, theirs: Records) -> NDArray[np.intp]:
     return np.flatnonzero(alike[alike.sum(axis=1).argmax()])
 
 
-def _fit(source: Points, target: Points) -> Homography | None:
+def _fit(ours: Records, theirs: Records) -> Homography | None:
     """RANSAC. Perspective must earn its place: from a few points it extrapolates wildly."""
+    source, target = _xy(ours), _xy(theirs)
     if len(source) < _FEWEST_TO_FIT:
         return None
     affine, flat = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, _TOLERANCE, 300)
@@ -149,5 +156,5 @@ def _fits(
 
 def _extent(polygon: Points, size: tuple[int, int]) -> Extent:
     shares = (polygon / size + 0.5).clip(0, 1)
-    left, top, right, bottom = *shares.min(axis=0).tolist(), *shares.max(axis=0).tolist()
+    (left, top), (right, bottom) = shares.min(axis=0).tolist(), shares.max(axis=0).tolist()
     return left, top, right, bottom

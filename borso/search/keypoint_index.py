@@ -20,6 +20,8 @@ from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Records
 from borso.search.exact import Floats, Ids
 from borso.search.snapshot import DamagedSnapshot
 
+_faiss: Any = faiss  # for what its type stubs leave out
+
 _PROBES = 3
 _NEIGHBOURS = 16
 _RADIUS = 80  # between looks, whose length is about 140
@@ -57,7 +59,7 @@ class KeypointIndex:
                     raise ValueError("its checksum is wrong")
                 lengths, pictures = (np.load(parts.open(name)) for name in ("lengths", "pictures"))
                 with parts.open("lists") as part:
-                    lists = faiss.read_index(faiss.PyCallbackIOReader(part.read))
+                    lists = faiss.read_index(_faiss.PyCallbackIOReader(part.read))
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError) as error:
             raise DamagedSnapshot(str(error)) from error
         return cls(lists, lengths, pictures)
@@ -68,7 +70,7 @@ class KeypointIndex:
                 with parts.open(name, "w") as part:
                     np.save(part, array)
             with parts.open("lists", "w", force_zip64=True) as part:
-                faiss.write_index(self._lists, faiss.PyCallbackIOWriter(part.write))
+                faiss.write_index(self._lists, _faiss.PyCallbackIOWriter(part.write))
 
     def add(self, pictures: Mapping[int, Records]) -> None:
         """Add the keypoints of pictures, by id, that it does not hold yet."""
@@ -118,7 +120,7 @@ class KeypointIndex:
         bitmap = np.zeros((allowed.max() + 1, 2**_POSE_BITS // 8), np.uint8)
         bitmap[allowed] = 255
         selector = faiss.IDSelectorBitmap(bitmap.size, faiss.swig_ptr(bitmap))
-        parameters = faiss.SearchParametersIVF(nprobe=_PROBES, sel=selector)
+        parameters = _faiss.SearchParametersIVF(nprobe=_PROBES, sel=selector)
         to_words, words = self._lists.quantizer.search(looks, _PROBES)
         with self._lock:
             probed = _affordable(words.ravel(), self._lengths)

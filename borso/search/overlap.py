@@ -28,7 +28,7 @@ def visible(homography: Homography, source: tuple[int, int], target: tuple[int, 
     The target's edges are lines in the source too, so cutting along them works even where a
     corner of a slanted wall lies beyond the horizon.
     """
-    polygon = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * source / 2
+    polygon: Points = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * source / 2
     for axis in (0, 1):
         for sign in (1, -1):
             edge = homography[2] * target[axis] / 2 + sign * homography[axis]

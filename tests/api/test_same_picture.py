@@ -86,7 +86,7 @@ def test_filters_and_visibility_hold_among_entries_of_one_picture(client, open_w
     client.patch(f"/images/{shown}", json={"public": True}).raise_for_status()
     assert found(client, work(0)) == [hidden, shown, rescan]
     assert found(client, work(0), collection="store", offset=1) == [rescan]
-    assert found(Client(open_with(public=True), key=None), work(0)) == [shown]
+    assert found(Client(open_with(visitors=True), key=None), work(0)) == [shown]
     for image, others in ((hidden, [shown, rescan]), (rescan, [hidden, shown])):
         results = client.json(f"/images/{image}/similar", match="same")["results"]
         assert [result["id"] for result in results] == others
