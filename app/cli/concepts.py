@@ -24,8 +24,15 @@ def print_concepts(found: "list[Concept]", as_json: bool) -> None:
         return
     rows = []
     for each in found:
-        figures = vars(each.quality).values() if each.quality else [None] * 3
-        shown = ("" if figure is None else f"{figure:.2f}" for figure in figures)
+        shown = ["", "", ""]
+        if quality := each.quality:
+            at_least = ">" if quality.lower_bound else ""
+            precision = "" if quality.precision is None else f"{at_least}{quality.precision:.2f}"
+            shown = [
+                precision,
+                f"{quality.recall:.2f}",
+                f"{at_least}{quality.average_precision:.2f}",
+            ]
         rows.append((each.name, each.yes, each.no, *shown, each.needs or ""))
     print_table(("Concept", "Yes", "No", "Precision", "Recall", "AP", "Needs"), rows)
 

@@ -61,7 +61,7 @@ def calibrate(scores: Floats, evidence: Evidence) -> Calibration:
     """Fit to held-out `scores`, (images, concepts)."""
     spreads = scores.std(axis=0, dtype=np.float64) + 1e-6
     # Scores are in margins, which are comparable, but a concept with few examples has small ones.
-    spreads = np.sqrt(spreads * spreads.mean())
+    spreads = spreads * np.sqrt(spreads.mean() / spreads).clip(1 / 1.3, 1.3)
     observed = _Observed.of(evidence)
     nothing = np.empty((len(scores), 0))
     first = _fit((scores / spreads)[None], [_SCORE_SLOPE], nothing, observed, -4.0)

@@ -44,7 +44,9 @@ class Evidence:
         by_chance = np.outer(counts, counts) / (self.represents @ self.tagged)
         rivalry: Reals = np.clip(1 - self._together / by_chance, 0, 1)
         np.fill_diagonal(rivalry, 0)
-        return rivalry
+        # A concept that is being added on top has met few others yet, which proves nothing.
+        settled = self.thoroughness > 0.5
+        return rivalry * np.outer(settled, settled)
 
     @cached_property
     def thoroughness(self) -> Reals:
@@ -73,10 +75,14 @@ class Evidence:
         outweighed = np.maximum(against.sum(axis=0) / yes.sum(axis=0), 1)
         return np.asarray(DECISION_WEIGHT * (yes * outweighed**_BALANCE - against), np.float32)
 
+    @cached_property
+    def absent(self) -> Mask:
+        """(images, concepts): where the concept is known, or all but known, to be absent."""
+        return np.asarray((self.labels < 0) | (self._passed_over & (self.thoroughness > 0.5)))
+
     def judged(self) -> Mask:
         """(images, concepts): where the truth is known well enough to measure a model by it.
 
         A concept that is known to be absent from no image is measured on all of them.
         """
-        absent = (self.labels < 0) | (self._passed_over & (self.thoroughness > 0.5))
-        return np.asarray((self.labels > 0) | absent | ~absent.any(axis=0))
+        return np.asarray((self.labels > 0) | self.absent | ~self.absent.any(axis=0))

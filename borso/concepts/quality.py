@@ -15,6 +15,8 @@ class Quality:
     """None if no held-out image was likely."""
     recall: float
     average_precision: float
+    lower_bound: bool = False
+    """No image is known to lack the concept, so untagged matches were counted as mistakes."""
 
 
 def average_precision(scores: ArrayLike, truth: ArrayLike, weights: ArrayLike = 1.0) -> float:

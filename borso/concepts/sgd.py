@@ -6,7 +6,7 @@ At visit t = 1, 2, ... to an example x with label y and weight c, the step s is 
 
 The shrinking factors telescope, so w = s v, where v is the plain sum of c y x over the visits that
 fell inside the margin. A block of visits then needs only the products of its examples with v and
-with each other, which BLAS computes for every SVM at once. The result is the mean of (w, b) over
+with each other: matrix products, for all SVMs at once. The result is the mean of (w, b) over
 the visits: another sum of examples, whose coefficients are known as soon as a visit is made.
 """
 
@@ -21,6 +21,7 @@ from borso.concepts.examples import Examples, Rows
 from borso.search.exact import Floats
 
 EPOCHS = 10
+_FEW_COLUMNS = 32
 _TILE = 1024  # values of v that stay in the first-level cache while a block is added to them
 
 
@@ -30,10 +31,6 @@ class Solution:
     """(columns, count); `Examples.combine` makes the weights of them."""
     biases: Floats
     """(columns,)"""
-
-    def scores(self, examples: Examples) -> Floats:
-        """Return w'x + b for the examples that were solved for, (count, columns)."""
-        return examples.products(self.coefficients) + self.biases
 
 
 def visiting_order(rows: Rows, epochs: int, seed: int) -> Iterator[Rows]:
@@ -68,14 +65,16 @@ def solve(
 
     width = count if examples.gram is not None else examples.dimension
     sums = np.zeros((columns, width), np.float32)  # v, or its product with every example
-    block = 16 if columns <= 16 else 48
+    # BLAS spends longer packing a thin matrix than multiplying it.
+    thin = examples.gram is None and columns <= _FEW_COLUMNS
+    block, multiply = (8, _thin_products) if thin else (48, np.inner)
     done = 0
     for order in visiting_order(used, epochs, seed):
         for start in range(0, len(order), block):
             rows = order[start : start + block]
             if examples.gram is None:
                 basis = examples.read(rows)
-                products, mutual = sums @ basis.T, basis @ basis.T
+                products, mutual = multiply(sums, basis), multiply(basis, basis)
             else:
                 basis = examples.gram[rows]
                 products, mutual = sums.take(rows, axis=1), basis.take(rows, axis=1)
@@ -114,6 +113,26 @@ def _visit(
                 for later in range(i + 1, len(rows)):
                     products[column, later] += target * mutual[i, later]
     return added
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _thin_products(left: Floats, right: Floats) -> Floats:
+    """left @ right.T. Each value of `left` is loaded once for four rows of `right`."""
+    last = len(right) - 1
+    products = np.empty((len(left), len(right)), np.float32)
+    for j in range(0, len(right), 4):
+        k, m, n = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        first, second, third, fourth = right[j], right[k], right[m], right[n]
+        for row in range(len(left)):
+            values = left[row]
+            a = b = c = d = np.float32(0)
+            for i in range(len(values)):
+                a += values[i] * first[i]
+                b += values[i] * second[i]
+                c += values[i] * third[i]
+                d += values[i] * fourth[i]
+            products[row, j], products[row, k], products[row, m], products[row, n] = a, b, c, d
+    return products
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -11,7 +11,8 @@ from borso.concepts.classifier import Classifier
 from borso.concepts.evidence import Evidence, Labels, Mask, Reals
 from borso.concepts.examples import Examples, Rows, Vectors
 from borso.concepts.quality import LIKELY, Quality, average_precision
-from borso.concepts.sgd import Solution, solve
+from borso.concepts.sgd import solve
+from borso.search.exact import TINY
 
 LAMBDAS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-7)
 """The paper's range. A tie goes to the earlier one."""
@@ -61,7 +62,7 @@ def train(
     held_out = turns % 2 == 1
     on_half = np.tile(targets * ~held_out[:, None], len(LAMBDAS))
     trials = solve(examples, on_half, np.repeat(LAMBDAS, concepts), epochs=epochs, seed=seed)
-    by_lambda = np.split(trials.scores(examples), len(LAMBDAS), axis=1)
+    by_lambda = np.split(examples.products(trials.coefficients), len(LAMBDAS), axis=1)
     sweep = {
         value: float(np.mean(precisions(scores, held_out)))
         for value, scores in zip(LAMBDAS, by_lambda, strict=True)
@@ -72,21 +73,29 @@ def train(
     folds = turns % FOLDS
     without_each = [targets * (folds != fold)[:, None] for fold in range(FOLDS)]
     solved = solve(examples, np.hstack([targets, *without_each]), chosen, epochs=epochs, seed=seed)
-    by_fold = Solution(solved.coefficients[concepts:], solved.biases[concepts:]).scores(examples)
-    unseen = by_fold.reshape(count, FOLDS, concepts)[np.arange(count), folds]
+    # With few examples, the folds' biases and scales differ by more than the images' scores do.
+    # So the calibration's bias takes the place of the SVMs', and all get the final SVMs' scale.
+    scores = examples.products(solved.coefficients).reshape(count, 1 + FOLDS, concepts)
+    spreads = scores.std(axis=0) + TINY
+    unseen = scores[np.arange(count), 1 + folds] * (spreads[0] / spreads[1:])[folds]
 
     calibration = calibrate(unseen, evidence)
     weights = examples.combine(solved.coefficients[:concepts])
     chances = calibration.probabilities(unseen)
+    averages = precisions(chances, np.ones(count, bool))
+    guessed = ~evidence.absent.any(axis=0)
     likely = (chances >= LIKELY) * judged * evidence.represents[:, None]
     hits, yeses = (likely * (labels > 0)).sum(axis=0), evidence.represents @ (labels > 0)
     qualities = [
-        Quality(float(hit / called) if called else None, float(hit / yes), average)
-        for hit, called, yes, average in zip(
-            hits, likely.sum(axis=0), yeses, precisions(chances, np.ones(count, bool)), strict=True
+        Quality(
+            float(hits[k] / called) if called else None,
+            float(hits[k] / yeses[k]),
+            averages[k],
+            bool(guessed[k]),
         )
+        for k, called in enumerate(likely.sum(axis=0))
     ]
-    classifier = Classifier(examples.centre, weights, solved.biases[:concepts], calibration)
+    classifier = Classifier(examples.centre, weights, np.zeros(concepts, np.float32), calibration)
     return Training(classifier, chosen, sweep, qualities)
 
 

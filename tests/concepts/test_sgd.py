@@ -42,7 +42,7 @@ def problem(seed, count, dimension, columns, weights=(1,)):
     seed=st.integers(0, 999),
     count=st.integers(3, 110),
     dimension=st.sampled_from([5, 64, 1100]),
-    columns=st.sampled_from([1, 5, 18]),
+    columns=st.sampled_from([1, 5, 34]),
     weights=st.sampled_from([(1,), (0.1, 1, 3)]),
     epochs=st.integers(1, 3),
 )
@@ -65,7 +65,7 @@ def test_weights_equal_a_literal_transcription_of_the_paper(
 def test_small_chunks_from_a_file_give_the_same_scores(tmp_path, monkeypatch, with_gram):
     vectors, targets = problem(1, 90, 40, 3)
     whole = Examples(vectors)
-    expected = solve(whole, targets, 1e-4).scores(whole)
+    expected = whole.products(solve(whole, targets, 1e-4).coefficients)
     monkeypatch.setattr(examples_module, "CHUNK_BYTES", 4 * 40 * 4)
     with (tmp_path / "vectors").open("w+b") as file:
         spool = Spool(file)
@@ -74,7 +74,7 @@ def test_small_chunks_from_a_file_give_the_same_scores(tmp_path, monkeypatch, wi
         chunked = Examples(spool)
         if with_gram:
             chunked.keep_gram()
-        found = solve(chunked, targets, 1e-4).scores(chunked)
+        found = chunked.products(solve(chunked, targets, 1e-4).coefficients)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

@@ -51,14 +51,18 @@ def test_untagged_matches_are_not_taken_for_noes():
     assert chances.sum() == pytest.approx(truth.sum(), rel=0.4)
 
 
-def test_a_new_concept_is_learnt_on_top_of_a_fully_tagged_catalogue():
-    truth = np.hstack([categories(800, 4), categories(800, 12, 1)[:, :1]])
+@pytest.mark.parametrize("lambda_", [1e-3, 1e-7])
+def test_a_new_concept_is_learnt_on_top_of_a_fully_tagged_catalogue(monkeypatch, lambda_):
+    monkeypatch.setattr("borso.concepts.training.LAMBDAS", [lambda_])
+    truth = np.hstack([categories(3000, 10), categories(3000, 30, 1)[:, :1]])
     labels = truth.astype(np.int8)
-    labels[np.flatnonzero(truth[:, 4])[5:], 4] = 0
+    labels[np.flatnonzero(truth[:, -1])[5:], -1] = 0
     vectors = vectors_for(truth, 7)
-    chances = train(vectors, labels).classifier.probabilities(vectors)[:, 4]
-    assert average_precision(chances, truth[:, 4]) > 0.9
-    assert np.median(chances[truth[:, 4]]) > 0.5
+    found = train(vectors, labels)
+    chances = found.classifier.probabilities(vectors)[:, -1]
+    assert average_precision(chances, truth[:, -1]) > 0.8
+    assert (chances >= 0.5).sum() == pytest.approx(truth[:, -1].sum(), rel=0.5)
+    assert [quality.lower_bound for quality in found.qualities] == [False] * 10 + [True]
 
 
 def test_an_explicit_no_outweighs_silence():
