@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from borso.imaging.formats.page import PROFILE, field, from_array, with_profile
 
-_WHITE_SAMPLE = {"char": 2**7 - 1, "short": 2**15 - 1, "int": 2**31 - 1, "uint": 2**32 - 1}
+# Wide samples do not say what white is. It is the first of these that leaves little above it.
+_WHITES = (1, 2**8 - 1, 2**16 - 1, 2**32 - 1)
 _NOT_DEVICE_COLOUR = ("lab", "labs", "labq", "xyz")
 
 
@@ -19,8 +20,8 @@ def opaque(image: pyvips.Image) -> pyvips.Image:
         image.remove(PROFILE)
     cmyk = image.interpretation == "cmyk"
     colours = 4 if cmyk else 3 if image.bands > 2 else 1
-    if image.format not in ("uchar", "ushort"):
-        image = (image * (65535 / _WHITE_SAMPLE.get(image.format, 1))).cast("ushort")
+    if not is_plain(image):
+        image = (image * (65535 / _white(image))).cast("ushort")
         image = image.copy(interpretation={1: "grey16", 3: "rgb16", 4: "cmyk"}[colours])
     if image.format == "ushort" and not _is_linear(field(image, PROFILE, b"")):
         # libvips shrinks bytes nearly three times as fast.
@@ -31,6 +32,16 @@ def opaque(image: pyvips.Image) -> pyvips.Image:
     full = 255 if image.format == "uchar" else 65535
     image = image.extract_band(0, n=colours + 1)
     return image.flatten(background=[0 if cmyk else full], max_alpha=full)
+
+
+def is_plain(image: pyvips.Image) -> bool:
+    """Whether `opaque` can stream it. Anything else is to be shrunk into memory first."""
+    return image.format in ("uchar", "ushort")
+
+
+def _white(image: pyvips.Image) -> float:
+    brightest = image.max()
+    return float(next((white for white in _WHITES if brightest <= 4 * white), brightest))
 
 
 def to_srgb(image: pyvips.Image) -> pyvips.Image:

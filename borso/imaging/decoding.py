@@ -92,7 +92,9 @@ def decode(source: Source, *, page: int, box: Box | None, size: int, limits: Lim
         area = _stored_box(stored, box)
         shrink = max(1, max(area[2:]) / size)
         width, height = (max(1, round(side / shrink)) for side in area[2:])
-        image = _resize(colour.opaque(stored.read(area, shrink)), width, height)
+        image = stored.read(area, shrink)
+        image = image if colour.is_plain(image) else _resize(image, width, height)
+        image = _resize(colour.opaque(image), width, height)
         samples = _upright(colour.to_srgb(image).numpy().reshape(height, width, -1), stored)
     full_width, full_height = area[:1:-1] if _steps(stored)[2] else area[2:]
     return Decoded(samples[..., 0] if samples.shape[2] == 1 else samples, full_width, full_height)

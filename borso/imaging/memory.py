@@ -19,8 +19,8 @@ _HALVED_PIXELS = 2500**2  # the most that is left once a picture has been halved
 
 def estimate(path: Path, kind: str) -> int:
     if kind == "TIFF":
-        pages = tiff_pages(path, DEFAULT_LIMITS)
-        return LEAST + max(_tiff(page.full, byte_count(path)) for page in pages)
+        pages, length = tiff_pages(path, DEFAULT_LIMITS), byte_count(path)
+        return LEAST + max(_tiff(page.full, length) for page in pages)
     if kind == "JPEG 2000":
         header = read_header(path)
         pixels = header.width * header.height

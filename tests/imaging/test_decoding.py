@@ -82,6 +82,16 @@ UNUSUAL = {
     "tiled planar 16-bit TIFF": lambda: imagecodecs.tiff_encode(
         DEEP.transpose(2, 0, 1).copy(), planarconfig="separate", photometric="rgb", tile=(32, 32)
     ),
+    "floating-point TIFF up to 255": lambda: tiff_of((card().astype(np.float32), {339: 3})),
+    "YCC TIFF": lambda: by_pillow(Image.fromarray(card()).convert("YCbCr"), "TIFF"),
+    "Zstandard TIFF": lambda: imagecodecs.tiff_encode(card(), compression="zstd"),
+    "tiled planar P3 TIFF": lambda: imagecodecs.tiff_encode(
+        in_profile("p3").numpy().transpose(2, 0, 1).copy(),
+        planarconfig="separate",
+        photometric="rgb",
+        tile=(32, 32),
+        iccprofile=in_profile("p3").get("icc-profile-data"),
+    ),
     "Lab TIFF": lambda: vips(card()).colourspace("labs").tiffsave_buffer(),
     "linear 16-bit TIFF": linear_tiff,
     "P3 JPEG": lambda: in_profile("p3").jpegsave_buffer(Q=98),
@@ -111,6 +121,7 @@ GREY = {
     "JPEG": lambda: PLAIN["JPEG"](card(GREYS)),
     "16-bit PNG": lambda: imagecodecs.png_encode(card(GREYS) * np.uint16(257)),
     "16-bit JP2": lambda: jp2(card(GREYS) * np.uint16(257)),
+    "12-bit TIFF": lambda: imagecodecs.tiff_encode(card(GREYS) * np.uint16(16), bitspersample=12),
     "white-is-zero TIFF": lambda: tiff_of((~card(GREYS), {262: 0})),
 }
 

@@ -1,5 +1,7 @@
 """TIFF, read from the smallest level of a pyramid that has enough pixels."""
 
+from contextlib import suppress
+
 import pyvips
 
 from borso.imaging.formats.page import PROFILE, Page, crop, field, from_array, load, with_profile
@@ -42,6 +44,11 @@ def _load(source: Source, image: Directory) -> pyvips.Image:
 def _decode_whole(source: Source, image: Directory) -> pyvips.Image:
     import imagecodecs
 
+    from borso.imaging.formats.fallback import open_header
+
+    profile = None
+    with suppress(OSError), open_header(source, "TIFF", image.index) as header:
+        profile = header.info.get("icc_profile")
     samples = imagecodecs.tiff_decode(read_bytes(source), index=image.index)
     if image.in_planes:
         samples = samples.transpose(1, 2, 0)
@@ -49,7 +56,7 @@ def _decode_whole(source: Source, image: Directory) -> pyvips.Image:
         samples <<= 8 * samples.itemsize - image.bits
     if image.photometric == _MIN_IS_WHITE:
         samples = ~samples
-    return from_array(samples, cmyk=image.photometric == _CMYK)
+    return with_profile(from_array(samples, cmyk=image.photometric == _CMYK), profile)
 
 
 def _without_masks(image: pyvips.Image, directory: Directory) -> pyvips.Image:

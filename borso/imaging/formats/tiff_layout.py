@@ -7,6 +7,8 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
 from typing import BinaryIO
 
 from borso.errors import UnreadableImage
@@ -20,7 +22,8 @@ _TAGS = {
 }  # fmt: skip
 _INTEGERS = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
 _REDUCED, _PAGE, _MASK = 1, 2, 4
-_OLD_JPEG, _LAB = 6, 8
+_OLD_JPEG, _JPEG, _LZMA, _ZSTD = 6, 7, 34925, 50000
+_YCC, _LAB = 6, 8
 _LARGEST_THUMBNAIL = 256
 _MOST_LEVELS = 32
 
@@ -57,7 +60,12 @@ class Directory:
 
     @property
     def needs_pillow(self) -> bool:
-        return self.compression == _OLD_JPEG or (self.photometric == _LAB and self.bits == 8)
+        """libvips refuses these, or takes their YCC for RGB."""
+        return (
+            self.compression in (_OLD_JPEG, _LZMA, _ZSTD)
+            or (self.photometric == _LAB and self.bits == 8)
+            or (self.photometric == _YCC and self.compression != _JPEG)
+        )
 
     @property
     def streams(self) -> bool:
@@ -74,6 +82,20 @@ class TiffPage:
 
 
 def tiff_pages(source: Source, limits: Limits) -> list[TiffPage]:
+    """The list is shared: do not change it."""
+    if isinstance(source, bytes):
+        return _read_pages(source, limits)
+    status = source.stat()
+    return _remembered(source, limits, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=4)
+def _remembered(path: Path, limits: Limits, _version: tuple[int, ...]) -> list[TiffPage]:
+    """A volume's pages are decoded one by one, and each would walk all the others again."""
+    return _read_pages(path, limits)
+
+
+def _read_pages(source: Source, limits: Limits) -> list[TiffPage]:
     pages: list[TiffPage] = []
     with opened(source) as file:
         for count, image in enumerate(_Reader(file, byte_count(source)).directories()):
