@@ -11,7 +11,7 @@ from borso.archive.concept_names import live_concept
 from borso.archive.concepts import describe_concept
 from borso.archive.exports.rows import Exported, ExportedTag
 from borso.archive.images import Image, Tag, load_images
-from borso.archive.metadata import checked_metadata, refresh, set_records
+from borso.archive.metadata import Metadata, checked_metadata, refresh, set_records
 from borso.archive.paging import batched
 from borso.archive.regions import Marked, Origin
 from borso.archive.scope import EVERYTHING
@@ -158,9 +158,18 @@ def _restore_concepts(connection: sa.Connection, tags: list[ExportedTag]) -> Non
                 describe_concept(connection, concept.id, description=text, authority=authority)
 
 
+def _field(metadata: Metadata, field: str) -> Any:
+    """Whatever case a spreadsheet has given its name."""
+    if field in metadata:
+        return metadata[field]
+    return next(
+        (value for name, value in metadata.items() if field_key(name) == field_key(field)), None
+    )
+
+
 def _difference(image: Image, wanted: Exported) -> Description:
     return Description(
-        {k: value for k, value in wanted.metadata.items() if image.metadata.get(k) != value},
+        {k: value for k, value in wanted.metadata.items() if _field(image.metadata, k) != value},
         identifier(wanted.record) if wanted.record and wanted.record != image.record else None,
         None if wanted.public == image.public else wanted.public,
     )
@@ -183,7 +192,7 @@ def _restore_edits(
         own = set(map(field_key, row.edits or {}))
         edits = {
             edit.field: {
-                "value": said.metadata.get(edit.field),
+                "value": _field(said.metadata, edit.field),
                 "by": edit.author,
                 "at": edit.edited_at.isoformat(),
             }

@@ -18,7 +18,12 @@ def is_json_lines(path: Path) -> bool:
 
 
 def is_export(rows: list[NumberedRow]) -> bool:
-    return bool(rows) and DETAILS in rows[0][1]
+    return _header_position(rows) is not None
+
+
+def _header_position(rows: list[NumberedRow]) -> int | None:
+    titles = ([cell.strip().casefold() for cell in cells] for _, cells in rows[:50])
+    return next((position for position, row in enumerate(titles) if DETAILS in row), None)
 
 
 def from_json_lines(name: str, content: bytes) -> list[Exported]:
@@ -31,7 +36,7 @@ def from_json_lines(name: str, content: bytes) -> list[Exported]:
 
 
 def from_rows(name: str, rows: list[NumberedRow]) -> list[Exported]:
-    (_, header), *body = rows
+    (_, header), *body = rows[_header_position(rows) :]
     return [
         _checked(
             f"{name} row {number}", partial(from_cells, dict(zip(header, cells, strict=False)))

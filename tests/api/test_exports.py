@@ -101,12 +101,13 @@ def test_a_spreadsheet_shows_text_and_its_changes_come_back(
     assert (a["tags"], a["rejected_tags"]) == ("beast", "cat")
     a["metadata.id"], b["Title"], b["tags"] = "12", "Ship", "sea|ship"
     writer = csv.DictWriter(resaved := io.StringIO(), a, delimiter=";")
-    writer.writeheader()
+    resaved.write("Our work\r\n")
+    writer.writerow({title: title.upper() for title in a})
     writer.writerows([a, b])
     counts = curated(write(tmp_path, {"resaved.csv": resaved.getvalue()}) / "resaved.csv")
     assert counts == {"unchanged": 1, "updated": 1}
     ship = curated.images()["b.jpg"]
-    assert (ship.metadata["Title"], tags(ship)["ship"]) == ("Ship", True)
+    assert (ship.metadata["TITLE"], tags(ship)["ship"]) == ("Ship", True)
 
 
 texts = st.text("a0.|'=-+@ \n\t\",é", max_size=5)

@@ -49,7 +49,7 @@ def _fields(archive: Archive, image_ids: Sequence[int]) -> list[str]:
 
 
 def _title(field: str) -> str:
-    clashes = field.casefold() in _FIRST + _LAST or field.startswith((_PREFIX, "'"))
+    clashes = field.lower() in _FIRST + _LAST or field.lower().startswith((_PREFIX, "'"))
     return _PREFIX + field if clashes or _FORMULA.match(field) else field
 
 
@@ -105,11 +105,14 @@ def _listed(value: Any) -> list[Any]:
 
 def from_cells(cells: Mapping[str, str]) -> Exported:
     """Raises ValueError. A field whose cell is empty comes back as None."""
+    cells = {_as_written(title.strip()): cell for title, cell in cells.items()}
     details = json.loads(cells[DETAILS])
     if not isinstance(details, dict) or not isinstance(exact := details.get("exact", {}), dict):
         raise ValueError(f"{DETAILS} is not a JSON object")
     values = dict(exact)
-    for title, cell in cells.items():
+    spelling = {title.casefold(): title for title in exact if title not in cells}
+    for heading, cell in cells.items():
+        title = spelling.get(heading.casefold(), heading)
         if title not in exact or not _shows(cell, exact[title]):
             values[title] = value_of(cell)
     image = Exported.model_validate(
@@ -129,6 +132,13 @@ def from_cells(cells: Mapping[str, str]) -> Exported:
         for concept in _listed(values.get(title))
     ]
     return image
+
+
+def _as_written(title: str) -> str:
+    """Borso's own headings, whatever case a spreadsheet has given them."""
+    if title.lower().startswith(_PREFIX):
+        return _PREFIX + title[len(_PREFIX) :]
+    return title.lower() if title.lower() in _FIRST + _LAST else title
 
 
 def _shows(cell: str, value: Any) -> bool:
