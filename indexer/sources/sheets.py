@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from borso.archive.imports import is_url
 from borso.errors import InvalidInput, TooLarge
 from indexer.sources.entries import PICTURE_SUFFIXES, Problem, composed, folded, suffix_of
@@ -21,6 +23,7 @@ MAX_BYTES = 10**9
 MAX_CELLS = 10**8
 MAX_COLUMNS = 2000
 MAX_ROW_CHARACTERS = 10**6
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER_WITHIN = 50
 _EMPTY = frozenset({"NULL", "\\N"})
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ T-]*")
@@ -131,15 +134,15 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 def _text(name: str, content: bytes, encoding: str | None) -> str:
     try:
-        text = content.decode(encoding or "utf-8")
+        match = None if encoding else from_bytes(content, cp_isolation=_ENCODINGS).best()
+        text = content.decode(encoding or (match.encoding if match else "utf-8"))
     except (UnicodeError, LookupError):
-        if encoding:
-            raise InvalidInput(f"{name} cannot be read as {encoding}.") from None
-        text = content.decode("cp1252", "replace")  # what Excel's plain "CSV" is in the West
-    if "\0" in text:
         raise InvalidInput(
-            f"{name} holds NUL bytes, as UTF-16 does: save it as CSV UTF-8 or as XLSX."
-        )
+            f"{name} does not read as {encoding or 'UTF-8, UTF-16 or Windows-1252'}: "
+            "save it as CSV UTF-8 or XLSX, or name its encoding with --encoding."
+        ) from None
+    if "\0" in text:
+        raise InvalidInput(f"{name} holds NUL bytes: save it as CSV UTF-8 or as XLSX.")
     return text.removeprefix("\ufeff")
 
 
