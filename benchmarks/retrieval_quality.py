@@ -12,12 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.service import COLLECTIONS, all_images, borso, labels, serving
-from borso.archive.descriptors import choose_descriptor
+from borso.archive.descriptors import choose_descriptor, list_descriptors
 from borso.archive.encodings import load_details, load_vectors
 from borso.archive.opening import open_archive
 from borso.archive.settings import Settings
 from borso.concepts.quality import average_precision
 from borso.descriptors.gaussian import symmetric_kl
+
+RECALL_QUERIES = 200
 
 
 def similar(client, image_id, count, **parameters):
@@ -68,27 +70,33 @@ def check_skl(client, details, queries, descriptor):
 
 
 def measure(data, collection, options):
-    borso(data, "import", COLLECTIONS / collection / "images")
-    borso(data, "descriptors", "add", options.descriptor)
+    if not data.exists():
+        borso(data, "import", COLLECTIONS / collection / "images")
+    with open_archive(Settings(data=data)) as archive:
+        complete = {each.name for each in list_descriptors(archive) if each.complete}
+    if options.descriptor not in complete:
+        borso(data, "descriptors", "add", options.descriptor)
     by_name = {Path(row["file"]).name: row["label"] for row in labels(collection)}
     with serving(data, "--no-worker") as client, open_archive(Settings(data=data)) as archive:
-        label_of = {image["id"]: by_name[image["name"]] for image in all_images(client)}
+        label_of = {image["id"]: by_name[Path(image["name"]).name] for image in all_images(client)}
         with archive.database.read() as connection:
             descriptor = choose_descriptor(archive, connection, options.descriptor)
             ids, rows = load_vectors(connection, descriptor, sorted(label_of))
             details = load_details(connection, descriptor, ids)
-        queries = np.random.default_rng(0).permutation(ids)[: options.queries].tolist()
+        shuffled = np.random.default_rng(0).permutation(ids).tolist()
+        queries, checked = shuffled[: options.queries], shuffled[:RECALL_QUERIES]
         named = {"descriptor": options.descriptor}
         print(f"{collection}, {options.descriptor}: {len(queries)} queries among {len(ids)} images")
-        exact = brute_force(ids, rows, queries)
+        exact = brute_force(ids, rows, max(queries, checked, key=len))
         ranked = {query: similar(client, query, len(ids), **named)[0] for query in queries}
         print(f"  default: {quality(ranked, label_of)}")
-        print(f"  plain cosine: {quality(exact['cosine'], label_of)}")
+        plain = {query: exact["cosine"][query] for query in queries}
+        print(f"  plain cosine: {quality(plain, label_of)}")
         for metric in exact:
-            found = {q: similar(client, q, 10, metric=metric, **named)[0] for q in queries[:200]}
+            found = {q: similar(client, q, 10, metric=metric, **named)[0] for q in checked}
             print(f"  {metric}: recall@10 {recall(found, exact[metric]):.4f}", flush=True)
         if descriptor.preset.kind == "gaussian":
-            check_skl(client, details, queries[: options.skl_queries], options.descriptor)
+            check_skl(client, details, shuffled[: options.skl_queries], options.descriptor)
 
 
 def main():

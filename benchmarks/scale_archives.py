@@ -162,7 +162,7 @@ class Truth:
             kept = [not wanted or fields.get(wanted[0]) == wanted[1] for fields in metadata]
             known = np.hstack([self.best[name][0], np.tile(ids[kept], (len(self.ids), 1))])
             scores = np.hstack([self.best[name][1], cosines[:, kept]])
-            top = np.argsort(-scores, axis=1)[:, :10]
+            top = np.argpartition(-scores, min(10, scores.shape[1] - 1), axis=1)[:, :10]
             self.best[name] = np.take_along_axis(known, top, 1), np.take_along_axis(scores, top, 1)
 
     def as_json(self):

@@ -26,7 +26,7 @@ _UNWRITTEN = Edition(revision=0, size=0, size_at_fit=0, added_since_fit=0)
 @dataclass
 class _Memory:
     verified: set[str] = field(default_factory=set)
-    looked_at: dict[int, float] = field(default_factory=dict)
+    next_look: dict[int, float] = field(default_factory=dict)
     swept_for: object = None
 
 
@@ -55,9 +55,11 @@ def run_upkeep(archive: Archive, job: RunningJob) -> None:
     keys = []
     for descriptor, backlog in zip(indexed, backlogs, strict=True):
         key = descriptor.snapshot
-        if not backlog or time.monotonic() > memory.looked_at.get(descriptor.id, 0):
+        started = time.monotonic()
+        if not backlog or started > memory.next_look.get(descriptor.id, 0):
             key = _keep_up(archive, job, descriptor, backlog)
-            memory.looked_at[descriptor.id] = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            in_vain = (time.monotonic() - started) * (key == descriptor.snapshot)
+            memory.next_look[descriptor.id] = started + max(_SECONDS_BETWEEN_LOOKS, 20 * in_vain)
         keys.append(key)
     if keys != memory.swept_for:
         snapshots.sweep(archive)

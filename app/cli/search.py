@@ -1,13 +1,15 @@
 """`borso search` and `borso duplicates`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli.terminal import opened_archive, print_json, print_table
 
 commands = typer.Typer()
+
+_ID: dict[str, Any] = {"min": 0, "max": 2**53, "metavar": "ID"}
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print what the API would answer.")]
 Collection = Annotated[str | None, typer.Option(help="Only this collection.")]
@@ -20,10 +22,14 @@ def search(
     ] = None,
     text: Annotated[str, typer.Option(help="Words that describe the picture.")] = "",
     similar: Annotated[
-        int | None, typer.Option(min=0, help="The id of an image to search by.")
+        int | None, typer.Option(**_ID, help="The id of an image to search by.")
     ] = None,
-    like: Annotated[list[int] | None, typer.Option(help="More like this image's id.")] = None,
-    unlike: Annotated[list[int] | None, typer.Option(help="Less like this image's id.")] = None,
+    like: Annotated[
+        list[int] | None, typer.Option(**_ID, help="More like this image's id.")
+    ] = None,
+    unlike: Annotated[
+        list[int] | None, typer.Option(**_ID, help="Less like this image's id.")
+    ] = None,
     region: Annotated[str | None, typer.Option(help="A detail: x,y,w,h in pixels.")] = None,
     match: Annotated[
         Literal["similar", "same"], typer.Option(help="same finds the work itself.")

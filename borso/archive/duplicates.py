@@ -24,7 +24,7 @@ from borso.archive.pictures import load_pictures, picture_jpeg
 from borso.archive.scope import EVERYTHING, Scope, condition, scope_ids
 from borso.archive.snapshots import changes_since
 from borso.catalog.columns import among
-from borso.catalog.tables import images
+from borso.catalog.tables import files, images, pictures
 from borso.descriptors.presets import DEFAULT
 from borso.errors import UnreadableImage
 from borso.imaging.previews import read_preview
@@ -145,7 +145,9 @@ class _Survey:
             saved = read_arrays(io.BytesIO(archive.store.get(_key(descriptor))))
         except (FileNotFoundError, DamagedSnapshot):
             return
-        if (saved["revision"], -len(saved["waiting"])) > (self.revision, -len(self.waiting)):
+        further = (saved["revision"], -len(saved["waiting"])) > (self.revision, -len(self.waiting))
+        picture_id, sha256 = saved["witness"].tolist()
+        if further and _witness(archive, pictures.c.id == int(picture_id)) == [picture_id, sha256]:
             self.revision, self.waiting = int(saved["revision"]), saved["waiting"]
             for picture, other in saved["links"].tolist():
                 self._join(picture, other)
@@ -153,8 +155,17 @@ class _Survey:
     def _save(self, archive: Archive, descriptor: Descriptor) -> None:
         links = np.array([(picture, self.copies[picture]) for picture in self.copies], np.int64)
         file = io.BytesIO()
-        np.savez(file, revision=self.revision, waiting=self.waiting, links=links)
+        witness = _witness(archive, sa.true())
+        np.savez(file, revision=self.revision, waiting=self.waiting, links=links, witness=witness)
         archive.store.put(_key(descriptor), file.getvalue(), durable=False)
+
+
+def _witness(archive: Archive, which: sa.ColumnElement[bool]) -> list[str]:
+    """The newest such picture's id and hash: ids saved for another database mean nothing here."""
+    query = sa.select(pictures.c.id, files.c.sha256).join(files).where(which)
+    with archive.database.read() as connection:
+        row = connection.execute(query.order_by(pictures.c.id.desc()).limit(1)).first()
+    return [str(value) for value in row or (0, "none")]
 
 
 def _key(descriptor: Descriptor) -> str:

@@ -10,12 +10,13 @@ import sqlalchemy as sa
 from borso.archive import indexes, same_picture
 from borso.archive.archive import Archive
 from borso.archive.images import Image, load_images
-from borso.archive.query import Metric, Query, descriptor_for
+from borso.archive.query import MOST_RESULTS, Metric, Query, descriptor_for
 from borso.archive.rankers import pictured, ranker
 from borso.archive.review import suggested_ids
 from borso.archive.scope import Scope
 from borso.catalog.columns import among
 from borso.catalog.tables import images
+from borso.errors import Forbidden
 from borso.imaging.source import Box
 from borso.search.exact import Ids
 
@@ -53,6 +54,9 @@ class Results:
 
 def search(archive: Archive, scope: Scope, query: Query) -> Results:
     """A page of the scope's images, best first."""
+    scored = max(query.shortlist or 0, query.offset + query.limit) if query.metric else 0
+    if scope.for_visitor and scored > MOST_RESULTS:
+        raise Forbidden(f"Scoring over {MOST_RESULTS:,} images by a metric needs a key.")
     among_ids = None
     if query.suggested is not None:
         among_ids = suggested_ids(archive, scope, query.suggested, query.min_probability)
@@ -60,7 +64,7 @@ def search(archive: Archive, scope: Scope, query: Query) -> Results:
         descriptor = descriptor_for(archive, connection, query)
         left_out = _left_out(connection, scope, query)
     if query.match == "same":
-        matches = [hit for hit in _same(archive, scope, query, among_ids) if hit[0] not in left_out]
+        matches = list(_same(archive, scope, query, among_ids, left_out))
         page = _page(archive, scope, query, lambda count: matches[:count], SameResult)
         return Results(descriptor.name, None, *page)
     rank = ranker(archive, scope, descriptor, query)
@@ -75,11 +79,13 @@ def search(archive: Archive, scope: Scope, query: Query) -> Results:
     return Results(descriptor.name, query.metric, *_page(archive, scope, query, hits, Result))
 
 
-def _same(archive: Archive, scope: Scope, query: Query, among_ids: Ids | None) -> Iterator[Hit]:
+def _same(
+    archive: Archive, scope: Scope, query: Query, among_ids: Ids | None, left_out: Ids
+) -> Iterator[Hit]:
     preview = pictured(archive, scope.unfiltered(), query)
     x, y = (max(0, start) for start in query.region[:2]) if query.region else (0, 0)
     box = x, y, preview.width, preview.height
-    for match in same_picture.find_same(archive, scope, preview.pixels, box, among_ids):
+    for match in same_picture.find_same(archive, scope, preview.pixels, box, among_ids, left_out):
         fields = asdict(match)
         yield fields.pop("image_id"), {"score": match.inliers, **fields}
 

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.scale_archives import stock
 from borso.archive import duplicates
 from borso.archive.scope import EVERYTHING
+from indexer.worker import Worker
 from tests.client import Client
 from tests.pictures import encoded, jpeg, picture
 from tests.vectors import clustered
@@ -55,6 +56,19 @@ def test_examining_is_resumed_by_another_process_and_survives_damage(
     (key,) = archive.store.keys(duplicates.FOLDER)
     archive.store.put(key, b"damaged")
     assert duplicates.find_duplicates(open_with(), EVERYTHING, seconds=600).total == 3
+
+
+def test_what_was_found_for_another_database_is_not_believed(client, open_with, tmp_path):
+    for suffix in (".jpg", ".png"):
+        client.upload(encoded(picture(), suffix))
+    client.settle()
+    assert client.json("/duplicates")["total"] == 1
+    fresh = open_with(database_url=f"sqlite:///{tmp_path / 'fresh.db'}")
+    with Client(fresh) as other, Worker(fresh):
+        for seed in (1, 2):
+            other.upload(jpeg(seed=seed))
+        other.settle()
+        assert other.json("/duplicates")["total"] == 0
 
 
 def test_the_map_shows_a_steady_sample_or_the_images_asked_for(archive):

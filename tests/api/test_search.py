@@ -138,7 +138,9 @@ def test_suggested_keeps_to_a_concepts_suggestions(client):
         client.put(f"/images/{image_id}/tags/spotted", json={"present": "dots" in name})
     client.post("/concepts/train")
     client.settle()
-    found = by_upload(client, jpeg("stripes", 0), suggested="spotted")
+    queue = client.json(f"/concepts/{client.json('/concepts')['items'][0]['id']}/review")["items"]
+    between = (queue[1]["probability"] + queue[2]["probability"]) / 2
+    found = by_upload(client, jpeg("stripes", 0), suggested="spotted", min_probability=between)
     assert sorted(names(found)) == ["dots4", "dots5"]
 
 
@@ -243,6 +245,7 @@ def test_visitors_see_only_public_images_in_results_duplicates_and_the_map(clien
         assert visitor.get(f"/images/{ids['dots1']}/similar").status_code == 404
         assert visitor.get("/search", params={"like": ids["dots1"]}).status_code == 404
         assert by_upload(visitor, jpeg(), suggested="lion").status_code == 403
+        assert by_upload(visitor, jpeg(), metric="skl", shortlist=1001).status_code == 403
         client.patch(f"/images/{copies[0]}", json={"public": False})
         assert visitor.json("/duplicates")["total"] == 0
         assert visitor.json("/map")["total"] == 2
