@@ -5,6 +5,7 @@ into tiers; each tier is scored exactly when its turn comes. A cursor holds the 
 bounds and the last place within it, so neither answers nor retraining disturb the paging.
 """
 
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
@@ -26,7 +27,7 @@ from borso.concepts import queues
 from borso.concepts.evidence import Reals
 from borso.concepts.quality import LIKELY
 from borso.concepts.queues import Order
-from borso.errors import Conflict, Forbidden
+from borso.errors import Conflict, Forbidden, Unavailable
 from borso.search.exact import Floats, Ids
 
 EXACT_BYTES = 300 * 2**20
@@ -129,7 +130,7 @@ def review_queue(
     shown, following = _page(found, order, at or _first_cursor(found, order), limit)
     model = found.model.row
     if following and (not model.reviewed_at or now() - model.reviewed_at > REVIEW_HOLD / 10):
-        with archive.database.write() as connection:
+        with suppress(Unavailable), archive.database.write() as connection:
             held = models.update().where(models.c.id == model.id).values(reviewed_at=now())
             connection.execute(held)
     with archive.database.read() as connection:

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from borso.archive.archive import Archive
-from borso.archive.concept_names import ensure_concept, heir_of, live_concept, live_names, revive
+from borso.archive.concept_names import (
+    concept_name,
+    ensure_concept,
+    heir_of,
+    live_concept,
+    live_names,
+    revive,
+)
 from borso.archive.history import (
     BLANK,
     Action,
@@ -175,18 +182,21 @@ def _import(
 
 def _import_targets(connection: sa.Connection, names: Collection[str]) -> dict[str, int | str]:
     """For each name its concept's id, or why it has none."""
-    query = concepts.select().where(among(concepts.c.key, map(comparable, names)))
-    known = {row.key: row for row in connection.execute(query)}
     targets: dict[str, int | str] = {}
+    keys = {}
     for name in names:
-        if row := known.get(comparable(name)):
+        try:
+            keys[name] = comparable(concept_name(name))
+        except InvalidInput as error:
+            targets[name] = str(error)
+    query = concepts.select().where(among(concepts.c.key, keys.values()))
+    known = {row.key: row for row in connection.execute(query)}
+    for name, key in keys.items():
+        if key in known:
             deleted = f"a curator has deleted the concept {name!r}, and that stays"
-            targets[name] = heir_of(connection, row) or deleted
+            targets[name] = heir_of(connection, known[key]) or deleted
         else:
-            try:
-                targets[name] = ensure_concept(connection, name)
-            except InvalidInput as error:
-                targets[name] = str(error)
+            targets[name] = ensure_concept(connection, name)
     return targets
 
 

@@ -19,6 +19,7 @@ from borso.concepts.evidence import Evidence, Reals
 from borso.search.exact import Floats
 
 _USUAL_PREVALENCE = 0.05
+_FEWEST_UNTAGGED_MATCHES = 6  # or three tags would be thought to exhaust a small archive
 _YES_PER_NO = 4  # up to this many yeses for each no are taken to be answers to suggestions
 _PAIR_SPREAD = 0.6
 _BIAS_SPREAD = 5.0
@@ -92,7 +93,8 @@ class _Observed:
         volunteered = np.maximum(yeses - _YES_PER_NO * no.sum(axis=0), np.minimum(yeses, 3))
         looked_at = evidence.thoroughness * (evidence.represents @ evidence.tagged) / images
         looked_at *= volunteered / yeses
-        share = np.clip(volunteered / (_USUAL_PREVALENCE * images), looked_at, 1)
+        matches = np.maximum(_USUAL_PREVALENCE * images, volunteered + _FEWEST_UNTAGGED_MATCHES)
+        share = np.maximum(volunteered / matches, looked_at)
         return cls(yes, no, silent, volunteered, np.log(share), 0.85 - 0.8 * looked_at)
 
 

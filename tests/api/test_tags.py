@@ -180,7 +180,7 @@ def test_an_import_never_overrides_a_curator(archive, client, three):
     for image, present in zip(three, (True, False, None), strict=True):
         say(client, image, "lion", present)
     client.delete(f"/concepts/{concept(client, 'gone')['id']}")
-    changed, refused = imported(archive, [*sheet, (three[0], "x" * 400, True)], complete_for=three)
+    changed, refused = imported(archive, [*sheet, (three[0], "x\0", True)], complete_for=three)
     assert changed == []
     assert [(r.image_id, r.reason) for r in refused if r.concept == "lion"] == [
         (three[1], "admin has said no to 'lion', and that stays"),
