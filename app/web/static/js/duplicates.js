@@ -26,8 +26,12 @@ export default async function duplicatesPage({ signal, memory }) {
     const waiting = unexamined ? ` so far. ${count(unexamined, "image")} still to compare…` : "";
     fill(note, (total || unexamined) && count(total, "group") + waiting);
     const more = async () => show(await fetchFrom(next), memory.answer.groups);
-    if (unexamined) pause(1500).then(() => fetchFrom(0)).then(show);
-    else if (!total) fill(foot, emptyState("No duplicates", "Every picture is in the archive once."));
+    if (unexamined)
+      pause(1500)
+        .then(() => fetchFrom(0))
+        .then(show);
+    else if (!total)
+      fill(foot, emptyState("No duplicates", "Every picture is in the archive once."));
     else fill(foot, next !== null && button("Show more", more, { id: "more" }));
   }
 
@@ -38,9 +42,14 @@ export default async function duplicatesPage({ signal, memory }) {
 function groupCard({ images }) {
   function tile(image, side) {
     const note = `${image.width} × ${image.height} · ${image.collection}`;
-    const discard = iconButton("trash", "Move to the trash", () => moveToTrash([image.id]).then(refresh));
+    const discard = iconButton("trash", "Move to the trash", () =>
+      moveToTrash([image.id]).then(refresh),
+    );
     // Copies share a title; their files' names tell them apart.
-    return [linkedPicture({ ...image, metadata: {} }, side, { note }), may("curator") && el("div.tools", discard)];
+    return [
+      linkedPicture({ ...image, metadata: {} }, side, { note }),
+      may("curator") && el("div.tools", discard),
+    ];
   }
   const title = count(images.length, "image");
   const tagging = may("curator") && button("Tag all…", () => askForTag(images));

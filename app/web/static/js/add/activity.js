@@ -20,7 +20,8 @@ export function activityView(signal) {
   function drawSending() {
     const { done, total } = sending;
     fill(uploading, done < total && el("div.card", progressBar("Uploading", done, total)));
-    if (refusals !== sending.failures.length) fill(refused, (refusals = sending.failures.length) && refusedCard());
+    if (refusals !== sending.failures.length)
+      fill(refused, (refusals = sending.failures.length) && refusedCard());
   }
 
   async function drawFailed(total) {
@@ -62,14 +63,19 @@ function indexingCard({ images: { ready, pending }, pending_encodings: waiting }
 
 function refusedCard() {
   const { failures } = sending;
-  const actions = el("div.row", button("Retry", retryFailures), button("Dismiss", forgetFailures, { class: "quiet" }));
+  const actions = el(
+    "div.row",
+    button("Retry", retryFailures),
+    button("Dismiss", forgetFailures, { class: "quiet" }),
+  );
   const rows = failures.slice(0, FAILURES_SHOWN).map(({ name, reason }) => reasonRow(name, reason));
   const title = el("h2", `${count(failures.length, "file")} not added`);
   return el("section.card", el("div.row.spread", title, actions), el("ul.lines", rows));
 }
 
 function failedCard(images, total) {
-  const retry = (label, path) => may("curator") && button(label, () => post(path).then(checkStatus));
+  const retry = (label, path) =>
+    may("curator") && button(label, () => post(path).then(checkStatus));
   const row = (image) => {
     const name = el("a", { href: imageAddress(image) }, image.name);
     return reasonRow(name, image.error, retry("Retry", `/images/${image.id}/retry`));

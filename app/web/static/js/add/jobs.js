@@ -49,9 +49,17 @@ function report({ id }) {
   const [list, foot] = [el("ul.lines"), el("div", "Loading…")];
   async function load(cursor) {
     const { items, next } = await get(`/jobs/${id}/report`, { cursor });
-    list.append(...items.map(({ kind, subject, reason }) => reasonRow(subject, `${capitalised(kind)}: ${reason}`)));
+    list.append(
+      ...items.map(({ kind, subject, reason }) =>
+        reasonRow(subject, `${capitalised(kind)}: ${reason}`),
+      ),
+    );
     const empty = !list.children.length && el("small", "Nothing to report.");
-    fill(foot, empty, next && button("Show more", () => load(next), { id: `more-${id}`, class: "link" }));
+    fill(
+      foot,
+      empty,
+      next && button("Show more", () => load(next), { id: `more-${id}`, class: "link" }),
+    );
   }
   const details = el("details", el("summary", "Report"), list, foot);
   details.addEventListener("toggle", () => load(), { once: true });
@@ -61,12 +69,23 @@ function report({ id }) {
 export function jobCard(job) {
   const steer = (label, action) =>
     may(job.kind === "descriptor" ? "admin" : "curator") &&
-    button(label, () => post(`/jobs/${job.id}/${action}`).then(checkStatus), { id: `steer-${job.id}` });
-  const title = el("div", el("h3", titleOf(job)), el("small", `${job.author}, ${moment(job.created_at)}`));
+    button(label, () => post(`/jobs/${job.id}/${action}`).then(checkStatus), {
+      id: `steer-${job.id}`,
+    });
+  const title = el(
+    "div",
+    el("h3", titleOf(job)),
+    el("small", `${job.author}, ${moment(job.created_at)}`),
+  );
   if (!job.finished_at) {
     const bar = progressBar(job.activity || "Waiting", job.done, job.total);
     return el("li.card", el("div.row.spread", title, steer("Cancel", "cancel")), bar);
   }
   const again = (job.state !== "done" || job.result?.skipped) && steer("Retry", "retry");
-  return el("li.card", el("div.row.spread", title, again), outcomeOf(job), job.kind !== "descriptor" && report(job));
+  return el(
+    "li.card",
+    el("div.row.spread", title, again),
+    outcomeOf(job),
+    job.kind !== "descriptor" && report(job),
+  );
 }

@@ -10,7 +10,8 @@ import { chooser, droppedFiles } from "../parts/files.js";
 import { activityView } from "./activity.js";
 import { sendFiles } from "./sending.js";
 
-const WELCOME = "Add some images, and in a moment you can search them by picture, by detail and by word.";
+const WELCOME =
+  "Add some images, and in a moment you can search them by picture, by detail and by word.";
 const LEAD = "Originals are never changed, and adding the same file twice does no harm.";
 
 export default async function addPage({ signal }) {
@@ -25,13 +26,18 @@ export default async function addPage({ signal }) {
   return el(
     "div.page.narrow.add",
     isEmpty ? pageHead("Welcome to Borso", WELCOME) : pageHead("Add images", LEAD),
-    el("div.columns", el("div.stack", dropZone(chosen, signal), addressForm(roots, chosen), options), activityView(signal)),
+    el(
+      "div.columns",
+      el("div.stack", dropZone(chosen, signal), addressForm(roots, chosen), options),
+      activityView(signal),
+    ),
   );
 }
 
 function dropZone(chosen, signal) {
   const send = (files) => sendFiles(files, chosen()) || notify("There were no files in it.");
-  const take = (files) => send(files.map((file) => ({ file, path: file.webkitRelativePath || file.name })));
+  const take = (files) =>
+    send(files.map((file) => ({ file, path: file.webkitRelativePath || file.name })));
   function onDrop(event) {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
@@ -43,7 +49,10 @@ function dropZone(chosen, signal) {
     "section.drop-zone",
     icon("upload"),
     el("h2", "Drop files or a folder here"),
-    el("p.muted", "Pictures, PDFs and ZIP files. A spreadsheet that describes them can come with them, or later."),
+    el(
+      "p.muted",
+      "Pictures, PDFs and ZIP files. A spreadsheet that describes them can come with them, or later.",
+    ),
     el(
       "div.row",
       chooser("Choose files", { multiple: true }, take, { class: "primary" }),
@@ -59,9 +68,16 @@ function addressForm(roots, chosen) {
     input.value = "";
     await checkStatus();
   }
-  const input = el("input", { name: "source", required: true, placeholder: "https://…/manifest.json" });
+  const input = el("input", {
+    name: "source",
+    required: true,
+    placeholder: "https://…/manifest.json",
+  });
   const folders = roots.length ? ` Or a folder on the server, in ${roots.join(" or ")}.` : "";
-  const hint = el("small", `A manifest or a collection; a spreadsheet or ZIP file on the web works too.${folders}`);
+  const hint = el(
+    "small",
+    `A manifest or a collection; a spreadsheet or ZIP file on the web works too.${folders}`,
+  );
   const line = el("div.inline", field("Or paste a IIIF address", input), el("button", "Import"));
   return form({}, submit, line, hint);
 }
@@ -69,11 +85,22 @@ function addressForm(roots, chosen) {
 /** The form, and a function that gives its values as POST /imports takes them. */
 function optionsForm(collections) {
   const text = (label, name, hint, more) => field(label, el("input", { name, ...more }), hint);
-  const known = el("datalist", { id: "collections" }, collections.map(({ name }) => el("option", { value: name })));
+  const known = el(
+    "datalist",
+    { id: "collections" },
+    collections.map(({ name }) => el("option", { value: name })),
+  );
   const options = form(
     { class: "stack" },
     () => {},
-    text("Collection", "collection", "If left empty, it is named after the folder or file.", { list: known.id }),
+    text(
+      "Collection",
+      "collection",
+      "For what you add next. If left empty, it is named after the folder, ZIP file or manifest.",
+      {
+        list: known.id,
+      },
+    ),
     known,
     el(
       "details",
@@ -84,13 +111,19 @@ function optionsForm(collections) {
         text("Column that names the files", "key_column", "Usually Borso finds it by itself."),
         text("Column that groups views of one record", "record_column"),
         text("Column that says whether an image is public", "public_column"),
-        text("Encoding", "encoding", "Only for a CSV file in neither UTF-8 nor Windows-1252, such as gb18030."),
+        text(
+          "Encoding",
+          "encoding",
+          "Only for a CSV file in neither UTF-8 nor Windows-1252, such as gb18030.",
+        ),
         checkbox("Find the illustrations on each page", { name: "illustrations", value: "true" }),
       ),
     ),
   );
   function chosen() {
-    const values = Object.fromEntries([...new FormData(options)].map(([name, value]) => [name, value.trim()]));
+    const values = Object.fromEntries(
+      [...new FormData(options)].map(([name, value]) => [name, value.trim()]),
+    );
     return { ...values, tag_columns: values.tag_columns.split(/\s*,\s*/) };
   }
   return [options, chosen];

@@ -51,7 +51,9 @@ export const forgetFailures = () => update({ failures: [] });
 export function sendFiles(given, options) {
   const kept = given.filter(({ path }) => !CLUTTER.test(path));
   // One folder becomes a collection, and its files are named from within it, as an import does.
-  const tops = new Set(kept.filter(({ path }) => path.includes("/")).map(({ path }) => path.split("/")[0]));
+  const tops = new Set(
+    kept.filter(({ path }) => path.includes("/")).map(({ path }) => path.split("/")[0]),
+  );
   const [folder] = tops.size === 1 ? tops : [];
   const files = kept
     .map(({ file, path }) => new File([file], folder ? path.replace(`${folder}/`, "") : path))

@@ -10,7 +10,8 @@ import { count, number, percent } from "../core/words.js";
 import { announce } from "../parts/tagging.js";
 import { strip } from "../parts/tiles.js";
 
-const LEAD = "Tag a few examples, and Borso suggests more. A suggestion becomes a tag only when a curator accepts it.";
+const LEAD =
+  "Tag a few examples, and Borso suggests more. A suggestion becomes a tag only when a curator accepts it.";
 const PRECISION = "Of the suggestions, the share that was right, on examples kept out of training";
 const RECALL = "Of the true examples kept out of training, the share that was suggested";
 
@@ -55,20 +56,33 @@ export default async function conceptsPage({ signal }) {
 }
 
 function noConcepts() {
-  const text = "Select a few images that show the same thing, and tag them. Their concept appears here.";
-  return emptyState("No concepts yet", text, el("a.button.primary", { href: address("") }, "Choose images"));
+  const text =
+    "Select a few images that show the same thing, and tag them. Their concept appears here.";
+  return emptyState(
+    "No concepts yet",
+    text,
+    el("a.button.primary", { href: address("") }, "Choose images"),
+  );
 }
 
 function card(concept, all, examples) {
   const { id, name, description, yes, no, basis, needs } = concept;
-  const review = { id: `review-${id}`, href: address("review", { id }), "aria-label": `Review: ${name}` };
+  const review = {
+    id: `review-${id}`,
+    href: address("review", { id }),
+    "aria-label": `Review: ${name}`,
+  };
   const editing = { id: `edit-${id}`, class: "quiet", "aria-label": `Edit ${name}` };
   return el(
     "li.card",
     el(
       "div",
       el("h2", { dir: "auto" }, name),
-      el("p.muted", el("a", { href: address("", { tag: name }) }, `${number(yes)} tagged`), ` · ${number(no)} rejected`),
+      el(
+        "p.muted",
+        el("a", { href: address("", { tag: name }) }, `${number(yes)} tagged`),
+        ` · ${number(no)} rejected`,
+      ),
       description && el("p", description),
     ),
     examples,
@@ -84,10 +98,19 @@ function card(concept, all, examples) {
 function quality({ quality: measured, basis }) {
   if (basis === "name") return el("small", "Suggested from its name alone. ");
   if (!measured) return basis && el("small", "Too few examples to measure its quality. ");
-  const gauge = (label, value, title) =>
+  const gauge = (label, value, title, least) =>
     value !== null &&
-    el("label.gauge", { title }, el("span", label), el("meter", { value }), el("span", percent(value)));
-  return [gauge("Precision", measured.precision, PRECISION), gauge("Recall", measured.recall, RECALL)];
+    el(
+      "label.gauge",
+      { title },
+      el("span", label),
+      el("meter", { value }),
+      el("span", `${least ? "≥" : ""}${percent(value)}`),
+    );
+  return [
+    gauge("Precision", measured.precision, PRECISION, measured.lower_bound),
+    gauge("Recall", measured.recall, RECALL),
+  ];
 }
 
 function fields({ name, description, authority }) {
@@ -95,7 +118,11 @@ function fields({ name, description, authority }) {
   return [
     field("Name", el("input", { name: "name", value: name, required: true }), hint),
     field("Description", el("textarea", { name: "description" }, description)),
-    field("Authority", el("input", { name: "authority", value: authority }), "Such as its address in Iconclass or the AAT."),
+    field(
+      "Authority",
+      el("input", { name: "authority", value: authority }),
+      "Such as its address in Iconclass or the AAT.",
+    ),
   ];
 }
 
@@ -108,8 +135,13 @@ async function create() {
 
 async function edit(concept, all) {
   const others = all.filter(({ id }) => id !== concept.id).map(({ id, name }) => [id, name]);
-  const merging = others.length && field("Merge into", select({ name: "into" }, [["", "Keep it apart"], ...others]));
-  const answers = [el("button.primary", "Save"), el("button", { name: "deleting", value: "1" }, "Delete")];
+  const merging =
+    others.length &&
+    field("Merge into", select({ name: "into" }, [["", "Keep it apart"], ...others]));
+  const answers = [
+    el("button.primary", "Save"),
+    el("button", { name: "deleting", value: "1" }, "Delete"),
+  ];
   const values = await ask(`Edit “${concept.name}”`, [fields(concept), merging], answers);
   if (!values) return;
   const path = `/concepts/${concept.id}`;
@@ -117,7 +149,11 @@ async function edit(concept, all) {
     announce(`“${concept.name}” and its tags are deleted.`, await remove(path), refresh);
   } else if (values.into) {
     const outcome = await post(`${path}/merge`, { into: Number(values.into) });
-    announce(`“${concept.name}” is merged, with ${count(outcome.conflicts, "conflict")}.`, outcome, refresh);
+    announce(
+      `“${concept.name}” is merged, with ${count(outcome.conflicts, "conflict")}.`,
+      outcome,
+      refresh,
+    );
   } else {
     await patch(path, described(values));
   }

@@ -14,6 +14,7 @@ const ORDERS = [
   ["likely", "Most likely"],
   ["informative", "Most instructive"],
 ];
+const LEAD = "Press a picture to accept it, and again to reject it.";
 const VERDICTS = { true: "Accepted", false: "Rejected" };
 
 export default async function reviewPage({ params, signal }) {
@@ -25,8 +26,14 @@ export default async function reviewPage({ params, signal }) {
     current: value === order,
   });
   const ordering = concept.basis && tabs("Order", ORDERS.map(tab));
-  const head = pageHead(`Is this “${concept.name}”?`, concept.description, ordering);
-  const body = await (concept.basis ? workbench(concept, order, signal) : untrained(concept, signal));
+  const head = pageHead(
+    `Is this “${concept.name}”?`,
+    concept.description || (concept.basis && LEAD),
+    ordering,
+  );
+  const body = await (concept.basis
+    ? workbench(concept, order, signal)
+    : untrained(concept, signal));
   return el("div.page.review", head, body);
 }
 
@@ -45,13 +52,20 @@ async function workbench(concept, order, signal) {
 
   function mark(tile, { id }) {
     const verdict = VERDICTS[queue.answers.get(id)] ?? "";
-    tile.querySelector(".verdict").textContent = tile.querySelector(".verdict").dataset.is = verdict;
+    tile.querySelector(".verdict").textContent = tile.querySelector(".verdict").dataset.is =
+      verdict;
   }
 
   function tile(image, side) {
     const cycle = () => void queue.answer([image], !queue.answers.get(image.id));
     const note = caption(image, `${percent(image.probability)} likely`);
-    const content = el("button.candidate", { onclick: cycle }, picture(image, side), note, el("span.verdict"));
+    const content = el(
+      "button.candidate",
+      { onclick: cycle },
+      picture(image, side),
+      note,
+      el("span.verdict"),
+    );
     mark(content, image);
     const tools = el(
       "div.tools",
@@ -66,13 +80,14 @@ async function workbench(concept, order, signal) {
     const { items, undecided, remaining } = queue.batch;
     if (drawn !== queue.batch) {
       drawn = queue.batch;
-      grid = new PictureGrid(items, { label: "Suggestions", tile, rowHeight: 170 });
+      grid = new PictureGrid(items, { label: "Suggestions", tile, rowHeight: 190 });
       fill(holder, items.length ? grid : finishedState(concept));
     }
     grid.eachTile(mark);
     if (index !== undefined) grid.focusTile(index);
     const yes = [...queue.answers.values()].filter(Boolean).length;
-    const left = `About ${number(Math.round(remaining))} to find among ${count(undecided, "image")}.`;
+    const estimate = `About ${number(Math.round(remaining))} to find among ${count(undecided, "image")}.`;
+    const left = items.length && !queue.unanswered.length ? "Go on to the next batch." : estimate;
     fill(tally, `${number(yes)} accepted, ${number(queue.answers.size - yes)} rejected. ${left}`);
     controls.z.ariaDisabled = String(!queue.canUndo);
   }
@@ -119,5 +134,9 @@ async function workbench(concept, order, signal) {
 
 function finishedState({ name }) {
   const tagged = el("a.button", { href: address("", { tag: name }) }, "See the tagged images");
-  return emptyState("Nothing left to review", "Every image has an answer for this concept.", tagged);
+  return emptyState(
+    "Nothing left to review",
+    "Every image has an answer for this concept.",
+    tagged,
+  );
 }

@@ -20,7 +20,9 @@ const TITLES = ["title", "titolo", "titre", "titel", "título", "object name", "
 const MAKERS = ["artist", "creator", "maker", "author", "autore", "date"];
 
 function firstOf(fields, { metadata = {} }) {
-  const values = new Map(Object.entries(metadata).map(([key, value]) => [key.toLowerCase(), value]));
+  const values = new Map(
+    Object.entries(metadata).map(([key, value]) => [key.toLowerCase(), value]),
+  );
   return fields.map((name) => valueText(values.get(name)).trim()).find(Boolean);
 }
 

@@ -19,8 +19,11 @@ export function detailsSection(image) {
   const facts = [
     ["Collection", search("collection", image.collection)],
     ["Record", search("record", image.record)],
-    ["Region of", image.parent && el("a", { href: address("image", { id: image.parent }) }, "The whole page")],
-    ["File", may("viewer") && image.name],
+    [
+      "Region of",
+      image.parent && el("a", { href: address("image", { id: image.parent }) }, "The whole page"),
+    ],
+    ["File name", may("viewer") && image.name],
     ["Size", image.width && `${number(image.width)} × ${number(image.height)} pixels`],
     ["Source", image.link?.manifest && linked(image.link.manifest, "IIIF manifest")],
   ];
@@ -39,7 +42,12 @@ function curatorsControls(image) {
     if (history.length > 1) history.back();
     else location.replace(address(""));
   }
-  const choice = select({ id: "visibility", onchange: publish }, [["", image.public ? "Public" : "Private"], ...VISIBILITIES]);
-  const hint = session.public_fields ? "Visitors see public images." : "The archive is closed to visitors.";
+  const choice = select({ id: "visibility", onchange: publish }, [
+    ["", image.public ? "Public" : "Private"],
+    ...VISIBILITIES,
+  ]);
+  const hint = session.public_fields
+    ? "Visitors see public images."
+    : "The archive is closed to visitors.";
   return [field("Visibility", choice, hint), el("div", button("Move to the trash", discard))];
 }

@@ -16,16 +16,27 @@ export function metadataSection(image) {
     const names = new Set([...Object.keys(image.metadata), ...edits.keys()]);
     const row = (name) => {
       const text = valueText(image.metadata[name]);
-      const value = el("dd", { dir: "auto" }, linked(text), edits.has(name) && signature(edits.get(name), text));
+      const value = el(
+        "dd",
+        { dir: "auto" },
+        linked(text),
+        edits.has(name) && signature(edits.get(name), text),
+      );
       return (text || edits.has(name)) && [el("dt", fieldLabel(name)), value];
     };
     const editing = may("curator") && button("Edit", edit, { id: "edit", class: "link" });
-    const fields = names.size ? el("dl", [...names].map(row)) : el("p.muted", "No description yet.");
+    const fields = names.size
+      ? el("dl", [...names].map(row))
+      : el("p.muted", "No description yet.");
     return fill(body, el("div.row.spread", el("h2", "Catalogue"), editing), fields);
   }
 
   function signature({ field: name, author, edited_at }, text) {
-    const said = el("span", { title: moment(edited_at) }, `${text ? "Edited" : "Removed"} by ${author}. `);
+    const said = el(
+      "span",
+      { title: moment(edited_at) },
+      `${text ? "Edited" : "Removed"} by ${author}. `,
+    );
     const revert = button("Revert", () => save({ revert: [name] }), { class: "link" });
     return el("small", said, may("curator") && revert);
   }
@@ -45,10 +56,17 @@ export function metadataSection(image) {
       if (value.trim()) changes.push([name.trim(), value.trim()]);
       return save({ metadata: Object.fromEntries(changes) });
     }
-    const added = [field("New field", el("input", { name: "name" })), field("Its value", el("input", { name: "value" }))];
+    const added = [
+      field("New field", el("input", { name: "name" })),
+      field("Its value", el("input", { name: "value" })),
+    ];
     const cancel = button("Cancel", show, { id: "edit", class: "quiet" });
     const answers = el("div.row", el("button.primary", "Save"), cancel);
-    fill(body, el("h2", "Catalogue"), form({ class: "stack" }, submit, inputs.map(row), el("div.pair", added), answers));
+    fill(
+      body,
+      el("h2", "Catalogue"),
+      form({ class: "stack" }, submit, inputs.map(row), el("div.pair", added), answers),
+    );
     body.querySelector("textarea, input").focus();
   }
 
@@ -58,6 +76,10 @@ export function metadataSection(image) {
 /** A list stays a list and a number a number. Nothing removes the field. */
 function parsed(text, before) {
   if (!text) return null;
-  if (Array.isArray(before)) return text.split(";").map((part) => part.trim()).filter(Boolean);
+  if (Array.isArray(before))
+    return text
+      .split(";")
+      .map((part) => part.trim())
+      .filter(Boolean);
   return typeof before === "number" && String(Number(text)) === text ? Number(text) : text;
 }

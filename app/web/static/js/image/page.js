@@ -68,7 +68,8 @@ function comparison(viewer, image, compared, params) {
 }
 
 function noPicture({ status }) {
-  const text = status === "failed" ? "The file could not be read." : "The file is waiting to be read.";
+  const text =
+    status === "failed" ? "The file could not be read." : "The file is waiting to be read.";
   return el("div.viewer", emptyState("No picture", text));
 }
 
@@ -102,18 +103,31 @@ function stepping(image, signal) {
   addEventListener("keydown", onKey, { signal });
   const control = (name, label, by) =>
     iconButton(name, label, () => step(by), { id: name, disabled: !trail.images[index + by] });
-  return el("div.row", control("previous", "Previous result", -1), control("next", "Next result", 1));
+  return el(
+    "div.row",
+    control("previous", "Previous result", -1),
+    control("next", "Next result", 1),
+  );
 }
 
 function similarSection(image, path, signal) {
   const body = el("div", el("p.muted", "Looking…"));
   const tile = (other, side) => [linkedPicture(other, side), el("div.tools", similarLink(other))];
-  const grid = (images) => new PictureGrid(images, { label: "Similar images", tile, rowHeight: 180 });
+  const grid = (images) =>
+    new PictureGrid(images, { label: "Similar images", tile, rowHeight: 180 });
   get(`${path}/similar`, { limit: SIMILAR_SHOWN }, signal).then(
-    ({ results }) => fill(body, results.length ? grid(results) : el("p.muted", "There are no others yet.")),
+    ({ results }) =>
+      fill(body, results.length ? grid(results) : el("p.muted", "There are no others yet.")),
     ({ message }) => fill(body, el("p.muted", message)),
   );
   const link = (label, more) => el("a", { href: address("", { image: image.id, ...more }) }, label);
-  const links = [session.same_picture && link("Find the same work", { match: "same" }), link("Show all")];
-  return el("section.similar", el("div.row.spread", el("h2", "Similar images"), el("div.row", links)), body);
+  const links = [
+    session.same_picture && link("Find the same work", { match: "same" }),
+    link("Show all"),
+  ];
+  return el(
+    "section.similar",
+    el("div.row.spread", el("h2", "Similar images"), el("div.row", links)),
+    body,
+  );
 }

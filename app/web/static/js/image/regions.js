@@ -29,7 +29,9 @@ export function regionTools(image, regions, viewer) {
     const search = () => go(address("", { image: image.id, region: editor.box.join(",") }));
     async function save() {
       const { box } = editor;
-      await (region ? put(`/images/${region.id}/box`, { box }) : post(`/images/${image.id}/regions`, { box }));
+      await (region
+        ? put(`/images/${region.id}/box`, { box })
+        : post(`/images/${image.id}/regions`, { box }));
       checkQuietly();
       await refresh();
     }
@@ -39,15 +41,17 @@ export function regionTools(image, regions, viewer) {
       tools.querySelector("button").focus();
     }
     const confirm = (_, by) => by === "key" && (region ? save() : search());
-    const editor = new BoxEditor(image, region?.box ?? [left + x, top + y, ...size], confirm);
+    const editor = new BoxEditor(image, region?.box, confirm);
+    if (!region) editor.propose([left + x, top + y, ...size]);
     editor.element.addEventListener("keydown", ({ key }) => key === "Escape" && cancel());
     viewer.stage.append(editor.element);
     fill(
       tools,
       !region && button("Search this detail", search, { class: "primary" }),
-      mayDraw && button(region ? "Save the box" : "Save as a region", save, { class: region && "primary" }),
+      mayDraw &&
+        button(region ? "Save the box" : "Save as a region", save, { class: region && "primary" }),
       button("Cancel", cancel, { class: "quiet" }),
-      el("small", "Drag a new box, or move this one and its corners."),
+      el("small", region ? "Move the box or its corners." : "Drag over the part that you want."),
     );
     viewer.element.scrollIntoView({ block: "nearest" });
     editor.outline.focus({ preventScroll: true });
@@ -72,7 +76,9 @@ export function regionTools(image, regions, viewer) {
     el(
       "div.tools",
       iconButton("box", "Adjust this region", () => edit(region)),
-      iconButton("close", "Remove this region", () => moveToTrash([region.id], "region").then(refresh)),
+      iconButton("close", "Remove this region", () =>
+        moveToTrash([region.id], "region").then(refresh),
+      ),
     );
   const adding = el(
     "div.row",

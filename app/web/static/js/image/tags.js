@@ -8,7 +8,7 @@ import { may } from "../core/session.js";
 import { moment, percent } from "../core/words.js";
 import { announce, conceptInput, decide } from "../parts/tagging.js";
 
-const LEAST_PROBABILITY = 0.2;
+const LEAST_PROBABILITY = 0.1;
 const MOST_SUGGESTIONS = 5;
 
 export function tagsSection(image, signal) {
@@ -29,9 +29,13 @@ export function tagsSection(image, signal) {
   }
 
   function tagRow({ concept, present, source, author, decided_at }) {
-    const name = present ? el("a", { href: address("", { tag: concept }) }, concept) : `Not ${concept}`;
-    const by = author && `${source === "import" ? "imported by " : ""}${author}, ${moment(decided_at)}`;
-    const remove = may("curator") && iconButton("close", `Remove ${concept}`, () => say(concept, null));
+    const name = present
+      ? el("a", { href: address("", { tag: concept }) }, concept)
+      : `Not ${concept}`;
+    const by =
+      author && `${source === "import" ? "imported by " : ""}${author}, ${moment(decided_at)}`;
+    const remove =
+      may("curator") && iconButton("close", `Remove ${concept}`, () => say(concept, null));
     return el("li", el("span", name, el("small", by)), remove);
   }
 
@@ -69,5 +73,11 @@ export function tagsSection(image, signal) {
   const adding = form({ class: "inline" }, add, input, el("button", "Add"));
   draw();
   if (!may("viewer") && !tags.length) return null;
-  return el("section", el("h2", "Tags"), decided, may("curator") && [adding, wholeRecord], suggested);
+  return el(
+    "section",
+    el("h2", "Tags"),
+    decided,
+    may("curator") && [adding, wholeRecord],
+    suggested,
+  );
 }

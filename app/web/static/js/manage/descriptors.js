@@ -6,7 +6,8 @@ import { loadSession, may } from "../core/session.js";
 import { checkStatus, watchStatus } from "../core/status.js";
 import { count } from "../core/words.js";
 
-const LEAD = "Ways of comparing pictures. A new one is filled in in the background, and the best one then serves by default.";
+const LEAD =
+  "Ways of comparing pictures. A new one is filled in in the background, and the best one then serves by default.";
 /** In this order. The others are for studying the methods, and are folded away until added. */
 const EVERYDAY = ["mgd", "siglip2", "keypoints", "dinov2"];
 
@@ -17,7 +18,11 @@ export async function descriptorsSection(signal) {
       get("/descriptors", {}, signal),
       get("/jobs", { kind: "descriptor" }, signal),
     ]);
-    const draw = (each) => row(each, jobs.items.find(({ parameters }) => parameters.name === each.name));
+    const draw = (each) =>
+      row(
+        each,
+        jobs.items.find(({ parameters }) => parameters.name === each.name),
+      );
     const first = EVERYDAY.flatMap((name) => items.filter((each) => each.name === name));
     const others = items.filter((each) => !first.includes(each));
     fill(everyday, [...first, ...others.filter(({ added }) => added)].map(draw));
@@ -34,7 +39,8 @@ function row({ name, gives, costs, added, default: serves, pending, ready, faile
   const preparing = job && !job.finished_at;
   async function discard() {
     const text = "Its values for every image are deleted. Adding it again computes them anew.";
-    if (await confirmLoss(`Remove ${name}?`, text, "Remove")) await remove(path).then(checkStatus).then(loadSession);
+    if (await confirmLoss(`Remove ${name}?`, text, "Remove"))
+      await remove(path).then(checkStatus).then(loadSession);
   }
   const [label, act] = added ? ["Remove", discard] : ["Add", () => put(path).then(checkStatus)];
   const about = el(
@@ -48,5 +54,10 @@ function row({ name, gives, costs, added, default: serves, pending, ready, faile
     !added && job?.error && el("small.failure", job.error),
   );
   const changeable = may("admin") && name !== "mgd" && !preparing;
-  return el("li", about, changeable && button(label, act, { id: `descriptor-${name}`, "aria-label": `${label} ${name}` }));
+  return el(
+    "li",
+    about,
+    changeable &&
+      button(label, act, { id: `descriptor-${name}`, "aria-label": `${label} ${name}` }),
+  );
 }

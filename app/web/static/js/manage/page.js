@@ -20,8 +20,15 @@ export default async function managePage({ signal }) {
     may("curator") && el("a.button", { href: address("trash") }, "Trash"),
     el("a.button", { href: "docs" }, "API reference"),
   ];
-  const head = pageHead("Manage", `Signed in as ${session.name}, with the role ${session.role}.`, links);
-  const columns = [el("div.stack", collections, keys, exportsSection()), el("div.stack", descriptors)];
+  const head = pageHead(
+    "Manage",
+    `Signed in as ${session.name}, with the role ${session.role}.`,
+    links,
+  );
+  const columns = [
+    el("div.stack", collections, keys, exportsSection()),
+    el("div.stack", descriptors),
+  ];
   return el("div.page.narrow.manage", head, el("div.columns", columns));
 }
 
@@ -36,23 +43,44 @@ async function collectionsSection(signal) {
         target.checked = !wanted;
         throw problem;
       }
-      notify(`“${name}” is now ${wanted ? "public" : "private"}. Images marked singly keep their mark.`);
+      notify(
+        `“${name}” is now ${wanted ? "public" : "private"}. Images marked singly keep their mark.`,
+      );
     }
     const state = { checked: isPublic, disabled: !may("curator"), "aria-label": `Public: ${name}` };
     const link = el("a", { href: address("", { collection: name }) }, name);
-    return el("li", el("span", link, el("small", count(images, "image"))), checkbox("Public", { ...state, onchange: publish }));
+    return el(
+      "li",
+      el("span", link, el("small", count(images, "image"))),
+      checkbox("Public", { ...state, onchange: publish }),
+    );
   }
   const visitors = session.public_fields
     ? `Anyone can search the public images, and sees these fields: ${session.public_fields.join(", ")}.`
-    : ["The archive is closed to visitors. Set ", el("code", "BORSO_VISITORS=true"), " to let anyone search its public images."];
+    : [
+        "The archive is closed to visitors. Set ",
+        el("code", "BORSO_VISITORS=true"),
+        " to let anyone search its public images.",
+      ];
   return section("Collections", el("p.muted", visitors), el("ul.lines", items.map(row)));
 }
 
 function exportsSection() {
   const row = ([format, name, gives]) => {
-    const link = { href: url("/export", { format }), download: true, "aria-label": `Download ${name}` };
-    return el("li", el("span", el("strong", name), el("small", gives)), el("a.button", link, "Download"));
+    const link = {
+      href: url("/export", { format }),
+      download: true,
+      "aria-label": `Download ${name}`,
+    };
+    return el(
+      "li",
+      el("span", el("strong", name), el("small", gives)),
+      el("a.button", link, "Download"),
+    );
   };
-  const lead = el("p.muted", "The whole archive. A search or a selection is exported from the search page.");
+  const lead = el(
+    "p.muted",
+    "The whole archive. A search or a selection is exported from the search page.",
+  );
   return section("Exports", lead, el("ul.lines", FORMATS.map(row)));
 }

@@ -15,7 +15,8 @@ const LEAD = "Deleted images keep their tags and regions until an admin empties 
 export default async function trashPage({ signal }) {
   const fetchFrom = (cursor) => get("/images", { deleted: true, limit: 200, cursor }, signal);
   let { items, next } = await fetchFrom(null);
-  if (!items.length) return el("div.page.narrow", pageHead("Trash"), emptyState("The trash is empty", LEAD));
+  if (!items.length)
+    return el("div.page.narrow", pageHead("Trash"), emptyState("The trash is empty", LEAD));
 
   async function onEnd() {
     if (!next) return;
@@ -27,14 +28,22 @@ export default async function trashPage({ signal }) {
   const tile = (image, side) => [
     picture(image, side),
     caption(image, moment(image.deleted_at)),
-    button("Restore", () => restore([image.id]).then(refresh), { class: "restore", "aria-label": `Restore ${titleOf(image)}` }),
+    button("Restore", () => restore([image.id]).then(refresh), {
+      class: "restore",
+      "aria-label": `Restore ${titleOf(image)}`,
+    }),
   ];
   const grid = new PictureGrid(items, { label: "Deleted images", tile, rowHeight: 180, onEnd });
-  return el("div.page.narrow", pageHead("Trash", LEAD, may("admin") && button("Empty the trash…", purge)), grid);
+  return el(
+    "div.page.narrow",
+    pageHead("Trash", LEAD, may("admin") && button("Empty the trash…", purge)),
+    grid,
+  );
 }
 
 async function purge() {
-  const text = "These images go for good, with their tags and any uploaded files. This cannot be undone.";
+  const text =
+    "These images go for good, with their tags and any uploaded files. This cannot be undone.";
   if (!(await confirmLoss("Empty the trash?", text, "Delete for good"))) return;
   const { purged } = await remove("/trash");
   notify(`${count(purged, "image")} deleted for good.`);

@@ -2,10 +2,12 @@
 
 import { clamp, el } from "../core/dom.js";
 import { PanZoom, drag } from "../parts/panzoom.js";
-import { byRoom, encloses, stretched } from "./spacing.js";
+import { byRoom, encloses, onLattice } from "./spacing.js";
 import { Thumbnails } from "./thumbnails.js";
 
-const DEEPEST = 200_000;
+const CELLS_A_POINT = 1.9; // the spare cells keep the gaps between clusters
+const SMALLEST_PICTURE = 32;
+const LARGEST_PICTURE = 280;
 const LABEL = "Map of the images by similarity. Plus and minus zoom, and the arrows move.";
 
 export class MapCanvas {
@@ -22,8 +24,10 @@ export class MapCanvas {
   /** `onOpen(point)` follows a click on a picture, and `onSelect(points)` a loop. */
   constructor(points, { onOpen, onSelect, signal }) {
     // The layout is stretched to the window's shape, which matters less than the room gained.
-    const width = clamp(innerWidth / (innerHeight - 130), 0.6, 2.2);
-    this.#points = byRoom(stretched(points, width));
+    const shape = clamp(innerWidth / (innerHeight - 170), 0.5, 2.2);
+    const rows = Math.ceil(Math.sqrt((CELLS_A_POINT * points.length) / shape));
+    const lattice = [Math.ceil(rows * shape), rows];
+    this.#points = byRoom(onLattice(points, lattice));
     this.#thumbnails = new Thumbnails(this.redraw, signal);
     const frame = el("div.pannable", { role: "application", "aria-label": LABEL }, this.#canvas);
     frame.addEventListener("pointerdown", (event) => {
@@ -36,7 +40,12 @@ export class MapCanvas {
       const point = this.view.travel < 5 && this.#pictureAt(event);
       if (point) onOpen(point);
     });
-    const options = { content: [width, 1], deepest: DEEPEST, margin: 44, onChange: this.redraw };
+    const options = {
+      content: lattice,
+      deepest: LARGEST_PICTURE,
+      margin: 24,
+      onChange: this.redraw,
+    };
     this.view = new PanZoom(frame, options);
     this.element = el("div.viewer", frame, this.view.buttons());
     addEventListener("themechange", this.redraw, { signal });
@@ -60,29 +69,37 @@ export class MapCanvas {
 
   #pictureAt(event) {
     const [[x, y], reach] = [this.#onMap(event), this.#side / 2 / this.view.scale];
-    return this.#pictured.findLast((point) => Math.max(Math.abs(point.x - x), Math.abs(point.y - y)) < reach);
+    return this.#pictured.findLast(
+      (point) => Math.max(Math.abs(point.x - x), Math.abs(point.y - y)) < reach,
+    );
   }
 
   #drawLoop(start, onSelect) {
     this.view.travel = 0;
     const extend = (event) => {
       this.#loop.push(this.#onMap(event));
-      this.view.travel = Math.max(this.view.travel, Math.hypot(event.x - start.x, event.y - start.y));
+      this.view.travel = Math.max(
+        this.view.travel,
+        Math.hypot(event.x - start.x, event.y - start.y),
+      );
       this.redraw();
     };
     extend(start);
     drag(start, extend, () => {
-      if (this.view.travel >= 5) onSelect(this.#points.filter((point) => encloses(this.#loop, point)));
+      if (this.view.travel >= 5)
+        onSelect(this.#points.filter((point) => encloses(this.#loop, point)));
       this.#loop = [];
       this.redraw();
     });
   }
 
-  /** Pictures grow as the map is zoomed, but more slowly, so that more of them find room. */
+  /** How many cells a picture spans. At 1, every image has room. */
+  get #span() {
+    return Math.ceil(SMALLEST_PICTURE / this.view.scale);
+  }
+
   get #side() {
-    const [width, height] = this.view.size;
-    const spread = clamp(0.8 * Math.sqrt((width * height) / this.#points.length), 34, 80);
-    return Math.min(spread * this.view.magnification ** 0.45, 200);
+    return 0.94 * this.#span * this.view.scale;
   }
 
   #draw() {
@@ -90,14 +107,14 @@ export class MapCanvas {
     const { x, y, scale, size } = this.view;
     const [canvas, side] = [this.#canvas, this.#side];
     const [width, height] = size.map((length) => Math.round(length * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     const context = canvas.getContext("2d");
     const { color: dot, outlineColor: accent } = getComputedStyle(canvas);
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.clearRect(0, 0, ...size);
 
-    // At the deepest zoom even copies, which lie on one spot, are drawn.
-    const least = scale >= DEEPEST ? 0 : side / scale;
+    const least = this.#span;
     this.#pictured = [];
     for (const chosen of this.selected.size ? [false, true] : [false]) {
       context.fillStyle = chosen ? accent : dot;
@@ -117,14 +134,19 @@ export class MapCanvas {
     for (const [u, v] of this.#loop) context.lineTo(x + u * scale, y + v * scale);
     context.closePath();
     context.stroke();
-    this.#thumbnails.want(this.#pictured, [96, 160, 320].find((each) => each >= side));
+    this.#thumbnails.want(this.#pictured, [96, 160].find((each) => each >= side) ?? 320);
   }
 
   #drawPicture(context, point, side) {
     const { x, y, scale } = this.view;
     const fit = side / Math.max(point.width, point.height);
     const [width, height] = [point.width * fit, point.height * fit];
-    const place = [x + point.x * scale - width / 2, y + point.y * scale - height / 2, width, height];
+    const place = [
+      x + point.x * scale - width / 2,
+      y + point.y * scale - height / 2,
+      width,
+      height,
+    ];
     const [bitmap, chosen] = [this.#thumbnails.of(point.id), this.selected.has(point.id)];
     context.globalAlpha = this.selected.size && !chosen ? 0.4 : 1;
     if (bitmap) context.drawImage(bitmap, ...place);

@@ -9,7 +9,15 @@ import { count, number } from "../core/words.js";
 import { PictureGrid } from "../parts/grid.js";
 import { askForTag } from "../parts/tagging.js";
 import { imageAddress, picture } from "../parts/tiles.js";
-import { changed, fetchImages, filtersOf, isFiltered, isRanked, readQuery, withExamples } from "../search/query.js";
+import {
+  changed,
+  fetchImages,
+  filtersOf,
+  isFiltered,
+  isRanked,
+  readQuery,
+  withExamples,
+} from "../search/query.js";
 import { MapCanvas } from "./canvas.js";
 
 const MOST_POINTS = 6000;
@@ -29,7 +37,8 @@ export default async function mapPage({ params, signal, memory }) {
     return el("div.page", el("h1.unseen", "Map"), state);
   }
   const panel = el("aside.chosen", { "aria-label": "Selection", hidden: true });
-  const add = (more) => choose([...memory.chosen, ...more.filter(({ id }) => !map.selected.has(id))]);
+  const add = (more) =>
+    choose([...memory.chosen, ...more.filter(({ id }) => !map.selected.has(id))]);
   const drop = ({ id }) => choose(memory.chosen.filter((point) => point.id !== id));
   const onOpen = (point) => {
     if (!map.selecting) go(imageAddress(point));
@@ -43,7 +52,10 @@ export default async function mapPage({ params, signal, memory }) {
     map.selected = new Set(chosen.map(({ id }) => id));
     map.redraw();
     if (!chosen.length && panel.contains(document.activeElement)) lasso.focus();
-    const [scrolled, current] = [panel.scrollTop, panel.querySelector("picture-grid:focus-within")?.current];
+    const [scrolled, current] = [
+      panel.scrollTop,
+      panel.querySelector("picture-grid:focus-within")?.current,
+    ];
     panel.hidden = !chosen.length;
     fill(panel, chosen.length && selectionView(chosen, drop, () => choose([])));
     panel.scrollTop = scrolled;
@@ -55,14 +67,18 @@ export default async function mapPage({ params, signal, memory }) {
     map.element.classList.toggle("selecting", map.selecting);
   }
   const lasso = button("Draw to select", switchTool, { "aria-pressed": "false" });
-  const tools = el("div.row", lasso, button("Select all in view", () => choose(map.inView)));
+  const tools = el(
+    "div.row",
+    lasso,
+    button("Select all in view", () => choose(map.inView)),
+  );
   choose(memory.chosen ?? []);
   if (memory.view) map.view.resume(memory.view);
   memory.view = map.view;
 
   const ofSearch = isRanked(query) || isFiltered(query);
   const sample = points.length < total ? `A sample of ${number(points.length)} of ` : "";
-  const what = `${sample}${count(total, ofSearch ? "result" : "image")}. Like lies near like; zoom in for more. `;
+  const what = `${sample}${count(total, ofSearch ? "result" : "image")}. Those that look alike lie together. `;
   const back = ofSearch && el("a", { href: changed(query, {}) }, "Back to the grid");
   const head = el("div.summary", el("div.row", el("h1", "Map"), el("p.muted", what, back)), tools);
   return el("div.page.map", head, el("div.columns", map.element, panel));
@@ -71,9 +87,16 @@ export default async function mapPage({ params, signal, memory }) {
 function selectionView(chosen, drop, clear) {
   const tile = (point, side) => [
     el("a", { href: imageAddress(point) }, picture(point, side, `Image ${point.id}`)),
-    el("div.tools", iconButton("close", "Leave this one out", () => drop(point))),
+    el(
+      "div.tools",
+      iconButton("close", "Leave this one out", () => drop(point)),
+    ),
   ];
-  const like = withExamples(readQuery(new URLSearchParams()), "like", chosen.map(({ id }) => id));
+  const like = withExamples(
+    readQuery(new URLSearchParams()),
+    "like",
+    chosen.map(({ id }) => id),
+  );
   const title = el("h2", { "aria-live": "polite" }, `${number(chosen.length)} selected`);
   return [
     el(

@@ -26,8 +26,9 @@ export class BoxEditor {
   box = null;
   #size;
   #onDone;
+  #proposed = null;
 
-  /** `onDone(box)` is called after each drag, and on Enter. */
+  /** `onDone(box, by)` is called after each "drag", and on the Enter "key". */
   constructor(size, box, onDone = () => {}) {
     [this.#size, this.#onDone] = [size, onDone];
     const label = "The box. Arrows move it, Shift and arrows resize it, Enter confirms.";
@@ -38,6 +39,11 @@ export class BoxEditor {
     );
     this.element = el("div.box-editor", { onpointerdown: this.#onDown }, this.outline);
     this.set(box);
+  }
+
+  /** A box to start from by keyboard. A drag within it draws a new one, and does not move it. */
+  propose(box) {
+    this.set((this.#proposed = box));
   }
 
   set(box) {
@@ -70,7 +76,7 @@ export class BoxEditor {
     const [before, from] = [this.box, this.#pointOf(start)];
     const corner = start.target.dataset.corner?.split(" ");
     const anchor = corner?.map((far, axis) => before[axis] + (1 - far) * before[axis + 2]) ?? from;
-    const moves = start.target === this.outline;
+    const moves = start.target === this.outline && before !== this.#proposed;
     const onMove = (event) => {
       const travel = Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY);
       if (this.box === before && travel < LEAST_DRAG) return;

@@ -70,7 +70,9 @@ export class Selection {
     const { images } = this;
     const ids = images.map(({ id }) => id);
     this.#grid.classList.toggle("selecting", ids.length > 0);
-    this.#grid.eachTile((tile, { id }) => (tile.querySelector("input").checked = this.#ids.has(id)));
+    this.#grid.eachTile(
+      (tile, { id }) => (tile.querySelector("input").checked = this.#ids.has(id)),
+    );
     const exporting = () => askForExport(`Export ${count(ids.length, "image")}`, { id: ids });
     const clear = () => {
       this.set([]);
@@ -82,7 +84,7 @@ export class Selection {
       el("strong", { role: "status" }, `${number(ids.length)} selected`),
       may("curator") && button("Tag…", () => askForTag(images), { class: "primary" }),
       this.#actions(images),
-      ids.length <= MOST_IDS && button("Export…", exporting),
+      may("viewer") && ids.length <= MOST_IDS && button("Export…", exporting),
       may("curator") && button("Visibility…", () => askForVisibility(ids)),
       may("curator") && button("Delete", () => moveToTrash(ids).then(refresh)),
       iconButton("close", "Clear the selection", clear),

@@ -7,14 +7,18 @@ import { checkQuietly } from "../core/status.js";
 import { count } from "../core/words.js";
 
 /** `present` is true, false, or null to withdraw. Resolves to `{ change, changed }`. */
-export async function decide(ids, concept, present, wholeRecord = false) {
+export function decide(ids, concept, present, wholeRecord = false) {
   const decisions = ids.map((image) => ({ image, concept, present }));
-  const outcome = await post(`/tags?whole_record=${wholeRecord}`, { decisions });
+  return post(`/tags?whole_record=${wholeRecord}`, { decisions }).then(spreadTheWord);
+}
+
+export const undo = ({ change }) => post(`/tags/changes/${change}/undo`).then(spreadTheWord);
+
+function spreadTheWord(outcome) {
+  dispatchEvent(new Event("tagged"));
   checkQuietly();
   return outcome;
 }
-
-export const undo = ({ change }) => post(`/tags/changes/${change}/undo`);
 
 /** Says what was done, with an Undo button that ends by calling `redraw`. */
 export function announce(text, outcome, redraw) {
@@ -47,11 +51,10 @@ export async function askForTag(images) {
     answer("Mark as not this", "false", ""),
     answer("Remove tag", "null", ""),
   );
-  if (!values) return false;
+  if (!values) return;
   const ids = images.map(({ id }) => id);
   const present = JSON.parse(values.answer);
   const outcome = await decide(ids, values.concept, present, Boolean(values.views));
   const done = { true: "tagged", false: "marked as not", null: "no longer tagged" }[present];
   announce(`${count(outcome.changed, "image")} ${done} “${values.concept}”.`, outcome);
-  return true;
 }

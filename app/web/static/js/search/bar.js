@@ -8,7 +8,10 @@ import { chooser } from "../parts/files.js";
 import { changed } from "./query.js";
 import { searchWith } from "./uploads.js";
 
-const HINTS = { text: "Describe it: a ship in a storm", q: "Title, artist, any word in the catalogue" };
+const HINTS = {
+  text: "Describe it: a ship in a storm",
+  q: "Title, artist, any word in the catalogue",
+};
 const WHERE = [
   ["text", "In pictures"],
   ["q", "In the catalogue"],

@@ -11,7 +11,8 @@ export const wide = matchMedia("(min-width: 801px)");
 let openOnPhone = false;
 
 function toggled(query, name, value) {
-  if (!Array.isArray(query[name])) return changed(query, { [name]: query[name] === value ? null : value });
+  if (!Array.isArray(query[name]))
+    return changed(query, { [name]: query[name] === value ? null : value });
   const others = query[name].filter((other) => other !== value);
   return changed(query, { [name]: query[name].includes(value) ? others : [...others, value] });
 }
@@ -33,7 +34,8 @@ function group(query, title, name, counts, prefix = "") {
 
 export function facetPanel(query, { collections, tags, fields }) {
   const groups = [
-    (collections.length > 1 || query.collection) && group(query, "Collection", "collection", collections),
+    (collections.length > 1 || query.collection) &&
+      group(query, "Collection", "collection", collections),
     group(query, "Tags", "tag", tags),
     ...Object.entries(fields)
       // A column that the tags were made from would only say the same again.
@@ -42,7 +44,9 @@ export function facetPanel(query, { collections, tags, fields }) {
   ].filter(Boolean);
   const ontoggle = ({ target }) => wide.matches || (openOnPhone = target.open);
   const open = wide.matches || openOnPhone;
-  return groups.length && el("details.facets", { open, ontoggle }, el("summary", "Filters"), groups);
+  return (
+    groups.length && el("details.facets", { open, ontoggle }, el("summary", "Filters"), groups)
+  );
 }
 
 const CHIPS = {

@@ -33,9 +33,16 @@ export function optionsMenu(query, descriptorUsed) {
   return menu(
     "Options",
     choice("Show", "kind", KINDS),
-    similar && !query.text &&
-      choice("Descriptor", "descriptor", [["", `Automatic${automatic}`], ...descriptors.map((name) => [name, name])]),
-    similar && exampleCount(query) === 1 && !query.unlike.length && choice("Metric", "metric", METRICS),
+    similar &&
+      !query.text &&
+      choice("Descriptor", "descriptor", [
+        ["", `Automatic${automatic}`],
+        ...descriptors.map((name) => [name, name]),
+      ]),
+    similar &&
+      exampleCount(query) === 1 &&
+      !query.unlike.length &&
+      choice("Metric", "metric", METRICS),
     isRanked(query) && checkbox("One view of each record", grouping),
   );
 }
@@ -46,7 +53,13 @@ function menu(label, ...content) {
   const summary = el("summary.button.quiet", label);
   const close = () => (details.open = false);
   const onkeydown = ({ key }) => key === "Escape" && (close(), summary.focus());
-  const onfocusout = ({ relatedTarget }) => relatedTarget && !details.contains(relatedTarget) && close();
-  const details = el("details.menu", { open, onkeydown, onfocusout }, summary, el("div.card", { tabindex: -1 }, content));
+  const onfocusout = ({ relatedTarget }) =>
+    relatedTarget && !details.contains(relatedTarget) && close();
+  const details = el(
+    "details.menu",
+    { open, onkeydown, onfocusout },
+    summary,
+    el("div.card", { tabindex: -1 }, content),
+  );
   return details;
 }

@@ -21,7 +21,10 @@ const FACETS_AWAITED_MS = 400;
 
 export default async function searchPage({ params, signal, memory }) {
   const query = readQuery(params);
-  const counting = get("/facets", { ...filtersOf(query), limit: 40 }, signal).catch(() => null);
+  // Whatever is wrong with the filters, the search itself reports it.
+  const countFacets = () =>
+    get("/facets", { ...filtersOf(query), limit: 40 }, signal).catch(() => null);
+  const counting = countFacets();
   const [answer, picture] = await Promise.allSettled([
     memory.found ?? fetchImages(query, null, FIRST_PAGE, signal),
     pictureOf(query, signal),
@@ -29,31 +32,36 @@ export default async function searchPage({ params, signal, memory }) {
   signal.throwIfAborted();
   const found = answer.value;
   if (found?.images.length) {
-    memory.found = Object.assign(found, { images: found.images.filter(({ id }) => !trashed.has(id)) });
+    memory.found = Object.assign(found, {
+      images: found.images.filter(({ id }) => !trashed.has(id)),
+    });
   } else if (found && may("curator") && !isRanked(query) && !isFiltered(query)) {
     return location.replace(address("add"));
   }
 
   const heading = el("h1", headingOf(query));
-  const side = el(
-    "aside",
-    { "aria-label": "Refine the search" },
-    picture.value && picturePanel(query, picture.value),
-    examplesPanel(query),
-  );
-  const showingFacets = counting.then((facets) => {
+  const panels = [picture.value && picturePanel(query, picture.value), examplesPanel(query)];
+  const side = el("aside", { "aria-label": "Refine the search" }, panels);
+  function showFacets(facets) {
     if (!facets) return;
-    fill(side, [...side.children], facetPanel(query, facets));
+    fill(side, panels, facetPanel(query, facets));
     if (!isRanked(query)) fill(heading, count(facets.total, "image"));
-  });
-  await Promise.race([showingFacets, pause(FACETS_AWAITED_MS)]);
+  }
+  addEventListener("tagged", () => countFacets().then(showFacets), { signal });
+  await Promise.race([counting.then(showFacets), pause(FACETS_AWAITED_MS)]);
 
   const summary = el(
     "div.summary",
     el("div.row", heading, filterChips(query)),
-    el("div.row", found?.images.length && actions(query, found), optionsMenu(query, found?.descriptor)),
+    el(
+      "div.row",
+      found?.images.length && actions(query, found),
+      optionsMenu(query, found?.descriptor),
+    ),
   );
-  const body = found?.images.length ? resultsView(query, found, signal) : nothing(query, answer.reason);
+  const body = found?.images.length
+    ? resultsView(query, found, signal)
+    : nothing(query, answer.reason);
   const results = el("div.results", summary, may("viewer") && indexingNote(signal), body);
   return el("div.page.search", searchBar(query), el("div.columns", side, results));
 }
@@ -79,15 +87,26 @@ function actions(query, found) {
 function nothing(query, problem) {
   const clear = el("a.button", { href: address("") }, "Show all images");
   if (problem) {
-    return emptyState("This search did not run", problem.message, button("Try again", refresh), clear);
+    return emptyState(
+      "This search did not run",
+      problem.message,
+      button("Try again", refresh),
+      clear,
+    );
   }
   if (query.match === "same") {
-    const similar = el("a.button", { href: changed(query, { match: null }) }, "Show similar images");
+    const similar = el(
+      "a.button",
+      { href: changed(query, { match: null }) },
+      "Show similar images",
+    );
     return emptyState("No match", "No image here shows the same work.", similar);
   }
-  if (!isFiltered(query)) return emptyState("Nothing to show yet", "No images are here for you to search.");
+  if (!isFiltered(query))
+    return emptyState("Nothing to show yet", "No images are here for you to search.");
   const described = changed(query, { q: null, text: query.q });
-  const elsewhere = query.q && session.text_search && el("a.button", { href: described }, "Look in the pictures");
+  const elsewhere =
+    query.q && session.text_search && el("a.button", { href: described }, "Look in the pictures");
   return emptyState("No images match", "Try fewer words, or take a filter away.", elsewhere, clear);
 }
 
@@ -97,7 +116,10 @@ function indexingNote(signal) {
   const words = el("span");
   watchStatus(({ images: { pending } }) => {
     if (pending) note.hidden = false;
-    fill(words, pending ? `${count(pending, "image")} still to index. ` : "Indexing has finished. ");
+    fill(
+      words,
+      pending ? `${count(pending, "image")} still to index. ` : "Indexing has finished. ",
+    );
   }, signal);
   return fill(note, words, button("Refresh", refresh, { class: "link" }));
 }

@@ -28,7 +28,7 @@ function detailChooser(query, picture) {
   const stage = el("div.stage", el("img", { src: picture.src, alt: "" }), editor.element);
   stage.style.setProperty("--proportion", picture.width / picture.height);
   function placeByKeys() {
-    editor.set(middleBox(picture));
+    editor.propose(middleBox(picture));
     editor.outline.focus();
     control.replaceWith(button("Search the box", () => search(editor.box), { class: "link" }));
   }
@@ -49,7 +49,8 @@ function matchTabs(query) {
 
 export function examplesPanel(query) {
   const examples = (side, title) => {
-    const without = ({ id }) => changed(query, { [side]: query[side].filter((other) => other !== id) });
+    const without = ({ id }) =>
+      changed(query, { [side]: query[side].filter((other) => other !== id) });
     const remove = (image) => iconLink("close", "Remove this example", without(image));
     const images = query[side].map((id) => ({ id }));
     return images.length && section(title, strip(images, remove));

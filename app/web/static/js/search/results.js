@@ -54,15 +54,20 @@ export function resultsView(query, found, signal) {
     selection.set(found.images);
   }
 
-  const examples = (side, images) => withExamples(query, side, images.map(({ id }) => id));
+  const examples = (side, images) =>
+    withExamples(
+      query,
+      side,
+      images.map(({ id }) => id),
+    );
   const selection = new Selection((found.selected ??= new Set()), (images) => [
     !same && button("More like these", () => go(examples("like", images))),
     refinable && button("Less like these", () => go(examples("unlike", images))),
-    button("Select all", selectAll, { id: "select-all" }),
+    may("viewer") && button("Select all", selectAll, { id: "select-all" }),
   ]);
   const tile = (image, side, index) => [
     linkedPicture(image, side, { href: addressOf(image), note: noteOn(image) }),
-    may("viewer") && selection.checkbox(image, index),
+    selection.checkbox(image, index),
     el(
       "div.tools",
       refinable && iconLink("plus", "More like this", examples("like", [image])),
@@ -76,7 +81,7 @@ export function resultsView(query, found, signal) {
     grid.current = found.current;
     requestAnimationFrame(() => grid.querySelector(".current a")?.focus({ preventScroll: true }));
   }
-  if (may("viewer")) selection.attach(grid);
+  selection.attach(grid);
   Object.assign(trail, { images: found.images, addressOf });
   return [grid, selection.bar, foot];
 }
