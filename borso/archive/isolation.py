@@ -50,11 +50,13 @@ class _Slot:
 
     def call(self, function: Callable[..., Result], arguments: Any, seconds: float) -> Result:
         if self._pool is None:
-            # While another thread imports OpenCV, sys.path is one that no process can start with.
-            importlib.import_module("cv2")
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(1, context, _start_process)
-            self._pid = self._pool.submit(os.getpid).result()
+            try:
+                self._pid = self._pool.submit(os.getpid).result()
+            except BrokenProcessPool:
+                self.kill()
+                raise Unavailable("A decoding process could not start; see the log.") from None
         return self._pool.submit(function, *arguments).result(seconds)
 
     def kill(self) -> None:
@@ -68,6 +70,8 @@ class _Slot:
 
 class Isolation:
     def __init__(self, slots: int, seconds: float, memory: int) -> None:
+        # Now, because no process can start with the sys.path that OpenCV sets while it loads.
+        importlib.import_module("cv2")
         self.slots = slots
         self._seconds = seconds
         self._budget = self._memory_left = memory
