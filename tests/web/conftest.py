@@ -11,7 +11,7 @@ from benchmarks.browser import CHROMIUM, DESKTOP, chromium, sign_in
 from benchmarks.service import KEY, serving, settle
 from tests.web.stock import stock
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")

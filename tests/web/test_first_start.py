@@ -92,8 +92,9 @@ def test_an_address_a_later_spreadsheet_a_failure_and_a_descriptor(new_page, tmp
         expect(job).to_contain_text("lost.jpg")
 
         click(page, "Manage", "link")
-        click(page, "Add keypoints")
-        click(page, "Remove keypoints")
+        page.get_by_text("Methods from the papers").click()
+        click(page, "Add mgd-sift")
+        click(page, "Remove mgd-sift")
         click(page, "Remove")
-        expect(page.get_by_role("button", name="Add keypoints")).to_be_visible()
+        expect(page.get_by_role("button", name="Add mgd-sift")).to_be_visible()
         page.close()

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.service import settle
 from tests.pictures import encoded, jpeg, picture
 from tests.web.steps import choose_files, click, drag, jpeg_file, tile, titles
 from tests.web.stock import EACH, HOSTILE, diptych
@@ -140,8 +141,29 @@ def test_a_long_list_scrolls_to_its_end_with_few_tiles_and_none_cropped(visit, s
     assert page.evaluate("scrollY") == scrolled
 
 
-def test_a_search_that_cannot_run_says_why(visit):
-    page = visit("?text=a+lion", refusals=[409])
-    expect(page.get_by_text("borso descriptors add siglip2")).to_be_visible()
-    click(page, "Remove In pictures: a lion", "link")
+def test_a_description_is_searched_as_text_and_a_refusal_says_why(visit, site):
+    page = visit(refusals=[409])
     expect(titles(page).first).to_be_visible()
+    # As if siglip2 had been removed since the page was loaded.
+    session = site.api.get("/session").json() | {"text_search": True}
+    page.route("**/session", lambda route: route.fulfill(json=session))
+    page.reload()
+    expect(page.get_by_label("Where to look")).to_have_value("text")
+    page.get_by_role("searchbox").fill("tapestry")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("borso descriptors add siglip2")).to_be_visible()
+    page.get_by_label("Where to look").select_option(label="In the catalogue")
+    click(page, "Search")
+    expect(titles(page)).to_have_text(["tapestry", "tapestry again"])
+
+
+def test_zooming_fetches_the_part_in_view_from_the_original(visit, site):
+    large = encoded(picture(seed=7, width=300, height=200).repeat(8, 0).repeat(8, 1))
+    image = site.api.post("/images", files={"file": large}, data={"metadata": '{"title": "plan"}'})
+    settle(site.api)
+    page = visit(f"image?id={image.json()['id']}")
+    for _ in range(4):
+        click(page, "Zoom in")
+    page.wait_for_function("() => document.querySelector('.sharp')?.naturalWidth < 600")
+    shown = page.locator(".sharp").evaluate("i => [parseFloat(i.style.width), i.naturalWidth]")
+    assert shown[0] / 100 * 2400 == pytest.approx(shown[1], abs=1)

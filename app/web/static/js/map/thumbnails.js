@@ -1,15 +1,19 @@
 // The map's pictures. Only what the latest frame lacked is fetched, a few at a time.
 
 import { thumbnailUrl } from "../core/api.js";
+import { pause } from "../core/dom.js";
 
 const AT_ONCE = 6;
 const KEPT = 2000;
+const GATHERING_MS = 100; // one redraw serves all the pictures that arrive in this time
+const BUSY_PAUSE_MS = 5000;
 
 export class Thumbnails {
   #loaded = new Map();
   #asked = new Set();
   #wanted = [];
   #running = 0;
+  #timer = null;
   #onLoad;
   #signal;
 
@@ -41,16 +45,27 @@ export class Thumbnails {
     this.#running++;
     try {
       const answer = await fetch(address, { signal: this.#signal });
-      const bitmap = await createImageBitmap(await answer.blob());
-      this.#forget(id);
-      this.#loaded.set(id, { bitmap, side, address });
-      if (this.#loaded.size > KEPT) this.#forget(this.#loaded.keys().next().value);
-      this.#onLoad();
+      if (answer.headers.has("Retry-After")) {
+        await pause(BUSY_PAUSE_MS);
+        this.#asked.delete(address);
+      } else {
+        this.#keep(id, { bitmap: await createImageBitmap(await answer.blob()), side, address });
+      }
+      this.#timer ??= setTimeout(() => {
+        this.#timer = null;
+        this.#onLoad();
+      }, GATHERING_MS);
     } catch {
       // Its place stays a plain square, and it is not asked for again.
     }
     this.#running--;
     this.#fetchMore();
+  }
+
+  #keep(id, picture) {
+    this.#forget(id);
+    this.#loaded.set(id, picture);
+    if (this.#loaded.size > KEPT) this.#forget(this.#loaded.keys().next().value);
   }
 
   #forget(id) {
