@@ -24,6 +24,8 @@ MOST = 800
 STEPS_PER_OCTAVE = 16
 _GRID = 6
 _HEADER_BYTES = 12
+_LIFTED = np.rint(np.sqrt(np.arange(4, 260) / 259) * 255).astype(np.uint8)
+"""Each grey level with the shadows lifted, or highlights would take a dark work's keypoints."""
 
 POINT = np.dtype(
     [
@@ -103,6 +105,7 @@ def _sift(grey: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
     """Return (count, 5) of x, y, diameter, degrees and contrast, and (count, 128) descriptors."""
     # A tenth of the usual least contrast: dark varnish and faded ink have little.
     sift = cv2.SIFT.create(4000, 3, 0.004, 10, 1.6, cv2.CV_8U, enable_precise_upscale=True)
+    grey = _LIFTED[grey]
     found = sift.detect(grey)
     if not found:
         return np.empty((0, 5), np.float32), np.empty((0, 128), np.uint8)

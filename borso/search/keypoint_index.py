@@ -24,8 +24,8 @@ _faiss: Any = faiss  # for what its type stubs leave out
 
 _PROBES = 3
 _NEIGHBOURS = 16
-_RADIUS = 80  # between looks, whose length is about 140
-_SIGMA = 38
+_RADIUS = 90  # between looks, whose length is about 140
+_SIGMA = 45
 _MOST_COMPARISONS = 4_000_000
 _MOST_CANDIDATES = 500
 _POSE_BITS = 8
