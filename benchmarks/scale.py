@@ -119,6 +119,8 @@ def measure(data, size, count):
         def get(path, **parameters):
             return client.get(path, params=parameters).raise_for_status().json()
 
+        while client.get("/images/1/similar").status_code == 429:  # the index is still loading
+            time.sleep(0.1)
         get("/images/1/similar")
         print(f"  from start to the first results: {time.perf_counter() - started:.1f} s")
         settle(client)

@@ -35,7 +35,6 @@ ARCHIVES = {
     "short-10k": 10_000,
     "short-100k": 100_000,
     "short-1m": 1_000_000,
-    "full-10k": 10_000,
     "full-100k": 100_000,
 }
 SHORT = 768

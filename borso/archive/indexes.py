@@ -90,7 +90,7 @@ class _Live:
         try:
             self.opening.exception(max(self.deadline - time.monotonic(), 0))
         except TimeoutError:
-            raise Busy("The search index is being rebuilt. Try again shortly.") from None
+            raise Busy("The search index is being loaded or rebuilt. Try again shortly.") from None
         opening, self.opening = self.opening, None
         self.loaded = opening.result()
         return self.loaded

@@ -145,7 +145,7 @@ def test_a_long_rebuild_is_answered_with_busy_and_then_serves(archive, monkeypat
     build, building = snapshots.build, threading.Event()
     monkeypatch.setattr(indexes, "_PATIENCE_SECONDS", 0)
     monkeypatch.setattr(snapshots, "build", lambda *given: building.wait() and build(*given))
-    with pytest.raises(Busy, match="being rebuilt"):
+    with pytest.raises(Busy, match="rebuilt"):
         nearest(archive, 1)
     building.set()
 
