@@ -41,13 +41,15 @@ def unfinished(archive):
     return kinds | {"encoding"} if pending else kinds
 
 
-def wait_for_moment(moment, archive, ledger, chance):
+def wait_for_moment(moment, archive, ledger, weights, chance):
     def progress():
         return ledger.acknowledged()["upload"]
 
+    weights.update(ACTIONS)
     wanted = progress() + chance.randint(2, 8)
     until(lambda: progress() >= wanted, pause=0.02)
     if moment == "index":  # without its snapshot, the indexer has to write one
+        weights["upload"] = 0  # which it puts off for as long as there is a backlog
         for key in list(archive.store.keys("indexes")):
             if not key.endswith(".draft"):
                 archive.store.delete(key)
@@ -69,13 +71,14 @@ def run(folder, rounds, seed=0, database=None):
         admin_client(api.url) as client,
     ):
         processes = {"api": api, "indexer": indexer}
-        with curators_at_work([api.url], ledger, 4, ACTIONS, seed) as going:
+        weights = dict(ACTIONS)
+        with curators_at_work([api.url], ledger, 4, weights, seed) as going:
             for number in range(rounds):
                 until(lambda: api.is_ready() and indexer.terms() > tally["kills of the indexer"])
                 moment, victims = ROUNDS[number % len(ROUNDS)]
                 going.set()
                 with suppress(TimeoutError):  # the audit says why nothing moves
-                    wait_for_moment(moment, archive, ledger, chance)
+                    wait_for_moment(moment, archive, ledger, weights, chance)
                     tally["rounds"] += 1
                 for victim in victims:
                     processes[victim].running.kill()

@@ -5,7 +5,6 @@ import multiprocessing
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -21,6 +20,7 @@ Result = TypeVar("Result")
 
 _CALLS_PER_THREAD = 2  # one at work and one on its way
 _CONNECT_SECONDS = 3
+_FETCH_SECONDS = 60
 _POLL_SECONDS = 0.5
 
 _starting = threading.Lock()
@@ -54,7 +54,7 @@ class Cluster:
         self._address, self._seconds = scheduler_address, seconds
         self._client: Client | None = None
         self._closed = threading.Event()
-        self._complaint = ""
+        self._complaints: set[str] = set()
         self._watcher = threading.Thread(target=self._stay_connected, daemon=True)
         self._watcher.start()
 
@@ -62,9 +62,9 @@ class Cluster:
         work = partial(_on_worker, partial(function, *arguments), self._seconds, memory)
         while not self._closed.is_set():
             try:
-                outcome: Result | Exception = self._outcome(work)
+                outcome: Result | Exception = self._send(work)
             except (Exception, CancelledError) as error:
-                self._complain(f"The Dask cluster lost a picture, which is sent again: {error!r}")
+                self._complain("A picture will be sent to the Dask cluster again", error)
                 self._closed.wait(_POLL_SECONDS)
                 continue
             if isinstance(outcome, Exception):
@@ -72,19 +72,14 @@ class Cluster:
             return outcome
         raise Unavailable("Borso is stopping.")
 
-    def _outcome(self, work: Callable[[], Any]) -> Any:
-        future = None
-        while not self._closed.is_set():
-            if future is None and self._client:
-                future = self._client.submit(work, pure=False)
-            if future is None:
-                self._closed.wait(_POLL_SECONDS)
-                continue
-            with suppress(TimeoutError):
-                return future.result(_POLL_SECONDS)
-            if future.client is not self._client:
-                future = None
-        return Unavailable("Borso is stopping.")
+    def _send(self, work: Callable[[], Any]) -> Any:
+        if client := self._client:
+            future, ended = client.submit(work, pure=False), threading.Event()
+            future.add_done_callback(lambda _: ended.set())
+            while self._client is client:
+                if ended.wait(_POLL_SECONDS):
+                    return future.result(self._seconds + _FETCH_SECONDS)
+        raise ConnectionError("the scheduler is not connected")
 
     def _stay_connected(self) -> None:
         while not self._closed.is_set():
@@ -95,7 +90,7 @@ class Cluster:
                     self._client = client
                     self._follow_size(client)
             except (Exception, CancelledError) as error:
-                self._complain(f"Encoding waits for the Dask scheduler at {self._address}: {error}")
+                self._complain(f"Encoding waits for the Dask scheduler at {self._address}", error)
             self._client, self.slots = None, 0
             self._closed.wait(_POLL_SECONDS)
 
@@ -105,17 +100,18 @@ class Cluster:
                 raise ConnectionError("the connection was lost")
             threads = sum(client.nthreads().values())
             if not threads:
-                self._complain("Encoding waits: the Dask cluster has no workers.")
+                self._complain("Encoding waits", "the Dask cluster has no workers")
             elif not self.slots:
                 log.info("Encoding on the Dask cluster at %s.", self._address)
-                self._complaint = ""
+                self._complaints.clear()
             self.slots = threads * _CALLS_PER_THREAD
             self._closed.wait(_POLL_SECONDS)
 
-    def _complain(self, message: str) -> None:
-        if message != self._complaint and not self._closed.is_set():
-            log.warning("%s", message)
-        self._complaint = message
+    def _complain(self, message: str, cause: object) -> None:
+        """Once for each outage."""
+        if message not in self._complaints and not self._closed.is_set():
+            self._complaints.add(message)
+            log.warning("%s: %s", message, cause)
 
     def close(self) -> None:
         self._closed.set()

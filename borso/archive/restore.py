@@ -21,6 +21,7 @@ from borso.archive.originals import file_hash
 from borso.catalog.dump import load_dump, refuse_if_used
 from borso.catalog.indexer_lock import IndexerLock
 from borso.catalog.migration import schema_version
+from borso.catalog.store import original_key
 from borso.descriptors.contract import Progress
 from borso.errors import Conflict, InvalidInput, Unavailable
 
@@ -95,6 +96,8 @@ def _verify(folder: Path, manifest: Manifest, progress: Progress) -> int:
 def _copy_in(archive: Archive, folder: Path, added: list[str], key: str) -> None:
     if not archive.store.exists(key):
         added.append(key)
+    elif key.startswith("originals/") and key != original_key(file_hash(folder / key)):
+        return  # it was damaged when it was backed up, and the store's may be sound
     archive.store.put(key, folder / key, durable=False)
 
 

@@ -207,6 +207,17 @@ def test_sound_originals_are_shared_with_the_previous_backup(backup, archive, tm
     assert (tmp_path / "third" / key).read_bytes() == jpeg()
 
 
+def test_a_damaged_original_is_reported_and_never_replaces_a_sound_one(
+    backup, archive, empty, tmp_path
+):
+    key = original_key(hashlib.sha256(jpeg()).hexdigest())
+    archive.store.put(key, b"decayed")
+    assert back_up(archive, tmp_path / "second", quietly).faults == [key]
+    empty.store.put(key, jpeg())
+    restore(empty, tmp_path / "second", quietly)
+    assert empty.store.get(key) == jpeg()
+
+
 def test_the_commands(backup, archive, borso, tmp_path, monkeypatch):
     assert "is not empty" in borso("backup", backup)[2]
     assert "archive's own files" in borso("backup", archive.folder / "originals" / "copy")[2]
