@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from borso.archive.archive import Archive
+from borso.archive.descriptors import Descriptor
 from borso.archive.jobs import find_job, unfinished_jobs
 from borso.archive.query import vector_descriptor
 from borso.archive.training import standing_choice, train_concepts
@@ -25,16 +26,8 @@ def run_training(archive: Archive, job: RunningJob) -> dict[str, Any] | None:
     with archive.database.read() as connection:
         named = job.parameters.get("descriptor") if forced else standing_choice(archive, connection)
         descriptor = vector_descriptor(archive, connection, named)
-        pending = sa.exists().where(
-            encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
-        )
-        if connection.scalar(sa.select(pending)):
-            too_early = not descriptor.complete or not (forced or _is_overdue(connection, job))
-        else:
-            importing = any(other.kind == "import" for other in unfinished_jobs(connection))
-            too_early = importing and not (forced or _is_overdue(connection, job))
-    if too_early:
-        raise Postponed(_RECHECK_SECONDS)
+        if _is_too_early(connection, job, descriptor):
+            raise Postponed(_RECHECK_SECONDS)
     try:
         report = train_concepts(
             archive, named, forced=forced, progress=job.progress, confirm=job.confirm
@@ -42,6 +35,24 @@ def run_training(archive: Archive, job: RunningJob) -> dict[str, Any] | None:
     except Busy:
         raise Postponed from None
     return asdict(report) if report else None
+
+
+def _is_too_early(connection: sa.Connection, job: RunningJob, descriptor: Descriptor) -> bool:
+    pending = sa.exists().where(
+        encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
+    )
+    encoding = connection.scalar(sa.select(pending))
+    if encoding and not descriptor.complete:
+        return True
+    if job.author is not None:
+        return False
+    # A training that someone has asked for would repeat this one.
+    ahead = [
+        other
+        for other in unfinished_jobs(connection)
+        if other.kind == "import" or (other.kind == "train" and other.author is not None)
+    ]
+    return bool(encoding or ahead) and not _is_overdue(connection, job)
 
 
 def _is_overdue(connection: sa.Connection, job: RunningJob) -> bool:

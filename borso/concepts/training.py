@@ -83,7 +83,7 @@ def train(
     weights = examples.combine(solved.coefficients[:concepts])
     chances = calibration.probabilities(unseen)
     averages = precisions(chances, np.ones(count, bool))
-    guessed = ~evidence.absent.any(axis=0)
+    guessed = np.asarray(~evidence.absent.any(axis=0))
     likely = (chances >= LIKELY) * judged * evidence.represents[:, None]
     hits, yeses = (likely * (labels > 0)).sum(axis=0), evidence.represents @ (labels > 0)
     qualities = [
