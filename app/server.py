@@ -1,7 +1,9 @@
 """The server's life: listen, start the indexer beside it, say how to begin, and stop cleanly."""
 
+import ctypes
 import logging
 import os
+import platform
 import shlex
 import signal
 import socket
@@ -24,6 +26,7 @@ from borso.imaging.decoding import IMAGE_SUFFIXES, format_of
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 20
+_M_ARENA_MAX = -8
 
 
 def run_server(
@@ -32,6 +35,9 @@ def run_server(
     settings = archive.settings
     configure_logging(settings.log_format)
     tempfile.tempdir = str(archive.scratch)  # a master scan may not fit in /tmp
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each thread keeps the memory that it has freed, and the process seems to leak.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, settings.workers)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port))
         if worker_environment is not None:
