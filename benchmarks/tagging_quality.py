@@ -10,6 +10,7 @@ import argparse
 import tempfile
 from collections import Counter
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -128,13 +129,14 @@ def main():
     parser.add_argument("collections", nargs="*", default=["objects"])
     parser.add_argument("--descriptors", nargs="+", default=["mgd"])
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--plain", action="store_true", help="only the true labels")
     options = parser.parse_args()
     for collection in options.collections:
         with labelled(collection, options.descriptors, options.data) as archive:
             for name in options.descriptors:
-                for title, tagged, truth in runs(archive):
+                for title, tagged, truth in islice(runs(archive), 1 if options.plain else None):
                     report(collection, name, title, figures=measure(archive, name, tagged, truth))
-                if name == "siglip2":
+                if name == "siglip2" and not options.plain:
                     report(collection, name, "names only", figures=by_name(archive, name))
 
 

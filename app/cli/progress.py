@@ -23,6 +23,13 @@ from indexer.worker import Worker
 
 _POLL_SECONDS = 0.1
 _PLAIN_SECONDS = 10
+_DOING = {
+    "import": "Importing",
+    "illustrations": "Finding illustrations",
+    "descriptor": "Preparing",
+    "train": "Training",
+    "index": "Indexing",
+}
 
 
 def progress_bars() -> Progress:
@@ -52,7 +59,7 @@ def follow(archive: Archive, job_id: int) -> Job:
                 if job.finished and (job.state != "done" or not (pending or upkeep)):
                     return job
                 shown = upkeep[0] if job.finished and upkeep and not pending else job
-                activity = printable(shown.error or shown.activity or "Waiting")
+                activity = printable(shown.error or shown.activity or _DOING[shown.kind])
                 most_pending = max(most_pending, pending)
                 bars.update(job_bar, description=activity, visible=not shown.finished)
                 bars.update(job_bar, completed=shown.done, total=shown.total or None)
