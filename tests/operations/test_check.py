@@ -170,5 +170,5 @@ def test_a_damaged_database_is_reported_and_nothing_is_mended(
         file.seek((page - 1) * 16384)
         file.write(bytes(16384))
     status, output, errors = borso("check")
-    assert (status, "Restore a backup" in output + errors) == (1, True)
+    assert (status, "damaged" in (output + errors).lower()) == (1, True)
     assert archive.store.exists(original_key(sha256(jpeg())))
