@@ -11,7 +11,7 @@ run: .venv/installed
 	@exec $(BIN)/borso serve $(if $(PORT),--port $(PORT)) $${BORSO_RUN_IMAGES:+"$$BORSO_RUN_IMAGES"}
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 -m "not models" $(TESTS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not models" $(TESTS)
 
 test-models: .venv/installed-dev
 	$(BIN)/pytest -m models
