@@ -39,7 +39,8 @@ class Pipeline:
     def __init__(self, archive: Archive, lock: IndexerLock, runner: Runner) -> None:
         self._archive, self._lock, self._runner = archive, lock, runner
         self._waiting: queue.PriorityQueue[tuple[int, int, Task]] = queue.PriorityQueue()
-        self._finished: queue.SimpleQueue[tuple[Task, Outcome | Unavailable]] = queue.SimpleQueue()
+        # Not a SimpleQueue, whose get() never times out if a signal arrives at the deadline.
+        self._finished: queue.Queue[tuple[Task, Outcome | Unavailable]] = queue.Queue()
         self._taken: set[int] = set()
         self._threads = 0
 
