@@ -5,17 +5,14 @@ python -m benchmarks.crashes --rounds 50 [--database postgresql://...]
 
 import argparse
 import random
-import sys
-import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
 import sqlalchemy as sa
 
 from benchmarks.curators import Ledger, admin_client, curators_at_work
-from benchmarks.servers import Api, Indexer, check_findings, until
+from benchmarks.servers import Api, Indexer, check_findings, run_trial, until
 from benchmarks.service import settle
 from borso.archive.opening import open_archive
 from borso.archive.settings import Settings
@@ -104,20 +101,18 @@ def run(folder, rounds, seed=0, database=None):
     return faults + ["a round never reached its moment"] * (rounds - tally["rounds"]), tally
 
 
+def report(folder, options):
+    faults, tally = run(folder, options.rounds, options.seed, options.database)
+    for name, count in sorted(tally.items()):
+        print(f"{count:8,}  {name}")
+    return faults
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--database", help="The URL of an empty PostgreSQL database.")
-    parser.add_argument("--keep", type=Path, help="A folder for the archive and the logs.")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        faults, tally = run(folder, options.rounds, options.seed, options.database)
-    for name, count in sorted(tally.items()):
-        print(f"{count:8,}  {name}")
-    print(*faults, f"{len(faults)} faults", sep="\n")
-    sys.exit(bool(faults))
+    run_trial(parser, report)
 
 
 if __name__ == "__main__":

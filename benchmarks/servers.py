@@ -3,8 +3,11 @@
 import json
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 
@@ -86,3 +89,16 @@ def check_findings(data, **settings):
     command = [*BORSO, "check", "--no-mend", "--json"]
     printed = subprocess.run(command, env=environment(data, **settings), stdout=subprocess.PIPE)
     return json.loads(printed.stdout)["findings"]
+
+
+def run_trial(parser, trial):
+    """The command line of `trial(folder, options)`, which returns the faults that it found."""
+    parser.add_argument("--database", help="The URL of an empty PostgreSQL database.")
+    parser.add_argument("--keep", type=Path, help="A folder for the archive and the logs.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        faults = trial(folder, options)
+    print(*faults, f"{len(faults)} faults", sep="\n")
+    sys.exit(bool(faults))

@@ -4,16 +4,13 @@ python -m benchmarks.soak --seconds 300 [--database postgresql://...]
 """
 
 import argparse
-import sys
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
 import psutil
 
 from benchmarks.curators import Ledger, admin_client, curators_at_work
-from benchmarks.servers import Api, Indexer, check_findings, until
+from benchmarks.servers import Api, Indexer, check_findings, run_trial, until
 from benchmarks.service import settle
 
 ACTIONS = {"search": 45, "thumbnail": 10, "upload": 13, "tag": 22, "delete": 10, "purge": 0.2}
@@ -26,7 +23,8 @@ def megabytes(process):
     return sum(each.memory_info().rss for each in (parent, *parent.children())) / 1e6
 
 
-def run(folder, seconds, clients, database):
+def run(folder, options):
+    seconds, clients, database = options.seconds, options.clients, options.database
     data, ledger = folder / "data", Ledger()
     with (
         Api(data, folder / "api.log", database_url=database) as api,
@@ -55,14 +53,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=40)
     parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--database", help="The URL of an empty PostgreSQL database.")
-    parser.add_argument("--keep", type=Path, help="A folder for the archive and the logs.")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        faults = run(folder, options.seconds, options.clients, options.database)
-    print(*faults, f"{len(faults)} faults", sep="\n")
-    sys.exit(bool(faults))
+    run_trial(parser, run)
 
 
 if __name__ == "__main__":
