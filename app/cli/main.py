@@ -1,5 +1,6 @@
 """The `borso` command. Commands import what they need when they run, so that help is quick."""
 
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -49,6 +50,9 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Idle threads of numerical libraries would spin, in the way of the processes that have work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         cli(arguments, prog_name="borso")
     except BorsoError as error:

@@ -26,9 +26,7 @@ def serve(
 ) -> None:
     """Serve the API and the pages, run the indexer, and import FOLDER."""
     inherited = dict(os.environ)
-    # Requests run side by side, and libraries' threads that spin would only be in their way.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # requests already run side by side
     from app.server import run_server
 
     with opened_archive(host=host, port=port) as archive:

@@ -90,7 +90,8 @@ def encode_rows(
 ) -> Rows:
     """A vector that changes meanwhile does no harm: its later revision has it read again."""
     parts, done = [], 0
-    for found, chunk in vector_chunks(archive, descriptor, ids, _CHUNK_BYTES):
+    chunk_bytes = max(_CHUNK_BYTES, projection.axes.nbytes // 2)  # each chunk reads all the axes
+    for found, chunk in vector_chunks(archive, descriptor, ids, chunk_bytes):
         progress(f"Indexing {descriptor.name}", done, len(ids))
         parts.append(Rows.encode(projection, found, chunk))
         done += len(found)
@@ -105,9 +106,8 @@ def build(
         revision, ids = current_revision(connection), encoded_ids(connection, descriptor)
     sample = _sample(archive, descriptor, ids)
     projection = fit(sample)
-    if len(ids) and not len(
-        sample
-    ):  # all went meanwhile; from revision 0, whatever returns is seen as new
+    if len(ids) and not len(sample):
+        # All went meanwhile; from revision 0, whatever returns is seen as new.
         revision, ids = 0, ids[:0]
     rows = encode_rows(archive, descriptor, projection, ids, progress)
     edition = Edition(revision, len(rows), len(rows), 0)
