@@ -96,10 +96,10 @@ def training_set(
             for record in few:
                 if len(members := np.flatnonzero(records == record)) > _MOST_VIEWS:
                     records[members] = -ids[members]
-    return TrainingSet(ids, labels, _joined(records, pictures), represents)
+    return TrainingSet(ids, labels, joined_groups(records, pictures), represents)
 
 
-def _joined(records: Ids, pictures: Ids) -> NDArray[Any]:
+def joined_groups(records: Ids, pictures: Ids) -> NDArray[Any]:
     """Number the groups of images that share a record or a picture."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

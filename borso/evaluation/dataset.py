@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from borso.archive.originals import Picture
-from borso.archive.training_sets import _joined as joined
+from borso.archive.training_sets import joined_groups
 from borso.concepts.evidence import Evidence, Labels, Mask
 from borso.concepts.training import deal
 from borso.search.exact import Ids
@@ -83,7 +83,7 @@ class Dataset:
     def groups(self) -> Ids:
         """(images,): equal for views and for copies, which must stay on one side of a split."""
         contents = np.unique([item.content for item in self.items], return_inverse=True)[1]
-        return joined(self.records, contents)
+        return joined_groups(self.records, contents)
 
     @cached_property
     def is_query(self) -> Mask:
