@@ -7,6 +7,7 @@ has to list the filter's images; later ones reuse that list. The tags that it se
 """
 
 import argparse
+import ctypes
 import gc
 import json
 import time
@@ -33,16 +34,21 @@ def timed(work):
     return 1000 * (time.perf_counter() - started), result
 
 
+def resident_bytes():
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # freed memory would blur a difference
+    return psutil.Process().memory_info().rss
+
+
 def index_bytes(data):
     """What the process's memory grows by while it holds the index, and the projection's share."""
     with open_archive(Settings(data=data)) as archive, archive.database.read() as connection:
         key = choose_descriptor(archive, connection).snapshot
         snapshot = snapshots.load(archive, key, Snapshot.read)
     warmed = Index.of(snapshot)  # so that FAISS's own code and buffers are not counted
-    gc.collect()
-    before = psutil.Process().memory_info().rss
+    before = resident_bytes()
     index = Index.of(snapshot)
-    grown = psutil.Process().memory_info().rss - before
+    grown = resident_bytes() - before
     shared = sum(array.nbytes for array in (index.ids, index.lengths, index.cells))
     return (grown + shared) / len(warmed.ids), index.projection.axes.nbytes
 

@@ -16,6 +16,8 @@ from borso.catalog.database import next_revision
 from borso.catalog.tables import details, encodings, images, pictures, vectors
 from indexer.encoding import Failure, Outcome, Task
 
+_UPKEEP_SECONDS = 5
+
 _pending = encodings.c.state == "pending"
 
 
@@ -83,7 +85,8 @@ def record(connection: sa.Connection, finished: Sequence[tuple[Task, Outcome]]) 
     shown = among(images.c.picture_id, picture_ids)
     connection.execute(images.update().where(shown).values(revision=revision))
     mark_complete(connection)
-    request_upkeep(connection, "index")
+    more_follow = connection.scalar(sa.select(sa.exists().where(_pending)))
+    request_upkeep(connection, "index", delay=_UPKEEP_SECONDS if more_follow else 0)
     tagged = sa.select(decisions.c.image_id).join(images).where(shown)
     if connection.scalar(tagged.limit(1)):
         request_upkeep(connection, "train", delay=RETRAIN_SECONDS)

@@ -22,6 +22,7 @@ from borso.errors import BorsoError, Conflict, Unavailable
 from indexer.worker import Worker
 
 _POLL_SECONDS = 0.1
+_NEARLY_DONE = 100
 _PLAIN_SECONDS = 10
 _DOING = {
     "import": "Importing",
@@ -48,7 +49,7 @@ def progress_bars() -> Progress:
 
 def follow(archive: Archive, job_id: int) -> Job:
     """Show progress until the job has ended and all that it set off can be searched."""
-    most_pending, printed_at = 0, time.monotonic()
+    pending, most_pending, printed_at = 0, 0, time.monotonic()
     with progress_bars() as bars:
         job_bar, encoding_bar = bars.add_task(""), bars.add_task("Encoding", visible=False)
         while True:
@@ -69,7 +70,7 @@ def follow(archive: Archive, job_id: int) -> Job:
                     printed_at = time.monotonic()
                     doing = "" if shown.finished else f"{activity}: {shown.done:,} done; "
                     print(f"{doing}{pending:,} to encode.", file=sys.stderr)
-            time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS * (5 if pending > _NEARLY_DONE else 1))
 
 
 def run_job(archive: Archive, job_id: int) -> Job:

@@ -84,7 +84,8 @@ def _by_metric(
     count: int,
 ) -> Ranked:
     metric: exact.Metric = "l2" if query.metric == "l2" else "cosine"
-    size = max(count, query.shortlist or shortlists.shortlist_size(selection.size, count))
+    usual = shortlists.shortlist_size(selection.size, count, len(vector))
+    size = max(count, query.shortlist or usual)
     if query.text.strip():
         shortlist = shortlists.near_words(selection, vector, size)
     else:

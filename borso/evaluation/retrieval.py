@@ -103,7 +103,8 @@ def index_recall(encoded: Encoded) -> IndexRecall:
     queries = evenly(everything, _RECALL_QUERIES)
     selection = indexed(encoded.vectors, everything)
     depth = min(RECALL_DEPTH, len(everything) - 1)
-    size = min(shortlists.shortlist_size(selection.size, depth), len(everything) - 1)
+    usual = shortlists.shortlist_size(selection.size, depth, encoded.vectors.shape[1])
+    size = min(usual, len(everything) - 1)
     exact = closeness(encoded, "cosine", queries, everything, everything)
     found = []
     for query, scores in zip(queries, exact, strict=True):

@@ -13,9 +13,10 @@ from borso.search.projection import AXES, toward
 SKL_SHORTLIST = 200
 
 
-def shortlist_size(size: int, wanted: int) -> int:
+def shortlist_size(size: int, wanted: int, dimension: int) -> int:
     """How many candidates, of `size` images, hold nearly all of the exact best `wanted`."""
-    return wanted + max(wanted // 2, round(80 + 25 * log2(max(size / 5000, 1))))
+    per_doubling = 25 if dimension <= 8 * AXES else 100  # a code misses more of a long vector
+    return wanted + max(wanted // 2, round(80 + per_doubling * log2(max(size / 5000, 1))))
 
 
 def near_picture(selection: Selection, vector: NDArray[Any], metric: Metric, count: int) -> Ids:

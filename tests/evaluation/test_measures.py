@@ -79,7 +79,7 @@ def test_intersection_is_of_the_shares_and_not_of_their_stored_roots():
 def test_index_recall_falls_with_a_short_shortlist(monkeypatch):
     encoded = Encoded(Method("mgd"), clustered(150, 40)[0], [])
     assert retrieval.index_recall(encoded).recall == 1
-    monkeypatch.setattr(retrieval.shortlists, "shortlist_size", lambda size, wanted: 4)
+    monkeypatch.setattr(retrieval.shortlists, "shortlist_size", lambda *_: 4)
     assert retrieval.index_recall(encoded).recall == pytest.approx(0.4)
 
 

@@ -50,7 +50,7 @@ def test_shortlists_hold_the_exact_best(metric):
     rows, queries = clustered(3000, 800)[0], clustered(20, 800, seed=1)[0]
     selection = index_of(rows).within(None)
     for query in queries:
-        shortlist = near_picture(selection, query, metric, shortlist_size(3000, 10))
+        shortlist = near_picture(selection, query, metric, shortlist_size(3000, 10, len(query)))
         assert set(np.argsort(-brute_force(rows, query, metric))[:10]) <= set(shortlist)
 
 
