@@ -54,7 +54,9 @@ def run_server(
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         print(_welcome(archive, listener, folder), flush=True)
-        threading.Thread(target=_warm_up, args=[archive], daemon=True).start()
+        warming = threading.Thread(target=_warm_up, args=[archive], daemon=True)
+        warming.start()
+        stack.callback(warming.join, _GRACE_SECONDS / 2)  # to exit within its native code aborts
         if job_id:
             threading.Thread(target=_report_import, args=[archive, job_id], daemon=True).start()
         # Uvicorn raises the signal again once it has stopped, which would skip our own tidying.

@@ -18,6 +18,7 @@ import numpy as np
 import pyvips
 from threadpoolctl import threadpool_limits
 
+from benchmarks.browser import CHROMIUM, DESKTOP, chromium, sign_in
 from benchmarks.import_speed import decode_and_encode
 from benchmarks.service import COLLECTIONS, all_images, borso, serving, settle
 from benchmarks.timing import heading, median, row, times
@@ -187,18 +188,17 @@ def whole_archive(b):
 
 
 def in_a_browser(b):
-    from playwright.sync_api import sync_playwright
-
     loaded = "[...document.images].filter(i => i.naturalWidth).length >= 12"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context = browser.new_context(extra_http_headers=dict(b.client.headers))
+    with chromium() as browser:
+        context = browser.new_context(viewport=DESKTOP)
+        sign_in(context, b.client.url)
         page = context.new_page()
 
         def show(_):
             page.goto(b.client.url)
+            deadline = time.monotonic() + 30
             while not page.evaluate(loaded):
-                time.sleep(0.005)
+                assert time.monotonic() < deadline, "the pictures did not load"
 
         def bare(_):
             page.goto(f"{b.client.url}/healthz")
@@ -234,7 +234,7 @@ def measure(*collections):
                 searching(bench, column, keyword)
                 tagging(bench)
                 whole_archive(bench)
-                if shutil.which("chromium"):
+                if CHROMIUM:
                     in_a_browser(bench)
                 during_an_import(bench)
 
