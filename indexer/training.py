@@ -6,13 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from borso.archive.archive import Archive
-from borso.archive.descriptors import Descriptor
+from borso.archive.descriptors import Descriptor, has_backlog
 from borso.archive.jobs import find_job, unfinished_jobs
 from borso.archive.query import vector_descriptor
 from borso.archive.training import standing_choice, train_concepts
 from borso.catalog.columns import now
 from borso.catalog.concept_tables import models
-from borso.catalog.tables import encodings
 from borso.errors import Busy
 from indexer.running import Postponed, RunningJob
 
@@ -38,10 +37,7 @@ def run_training(archive: Archive, job: RunningJob) -> dict[str, Any] | None:
 
 
 def _is_too_early(connection: sa.Connection, job: RunningJob, descriptor: Descriptor) -> bool:
-    pending = sa.exists().where(
-        encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
-    )
-    encoding = connection.scalar(sa.select(pending))
+    encoding = has_backlog(connection, descriptor)
     if encoding and not descriptor.complete:
         return True
     if job.author is not None:

@@ -7,13 +7,10 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-import sqlalchemy as sa
-
 from borso.archive import keypoint_indexes, snapshots
 from borso.archive.archive import Archive
-from borso.archive.descriptors import Descriptor, added_descriptors
+from borso.archive.descriptors import Descriptor, added_descriptors, has_backlog
 from borso.archive.snapshots import Edition
-from borso.catalog.tables import encodings
 from borso.search.snapshot import Snapshot
 from indexer.running import RunningJob
 
@@ -51,7 +48,7 @@ def run_upkeep(archive: Archive, job: RunningJob) -> None:
     memory = archive.state(_memory)
     with archive.database.read() as connection:
         indexed = added_descriptors(connection)
-        backlogs = [_has_backlog(connection, descriptor) for descriptor in indexed]
+        backlogs = [has_backlog(connection, descriptor) for descriptor in indexed]
     keys = []
     for descriptor, backlog in zip(indexed, backlogs, strict=True):
         key = descriptor.snapshot
@@ -64,13 +61,6 @@ def run_upkeep(archive: Archive, job: RunningJob) -> None:
     if keys != memory.swept_for:
         snapshots.sweep(archive)
         memory.swept_for = keys
-
-
-def _has_backlog(connection: sa.Connection, descriptor: Descriptor) -> bool:
-    pending = sa.exists().where(
-        encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
-    )
-    return bool(connection.scalar(sa.select(pending)))
 
 
 def _keep_up(

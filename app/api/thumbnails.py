@@ -10,7 +10,7 @@ from borso.archive import pictures
 from borso.archive.query import parse_region
 from borso.archive.uploads import spooled
 from borso.errors import Unauthenticated
-from borso.imaging.previews import thumbnail
+from borso.imaging.previews import PREVIEW_SIZE, thumbnail
 
 router = APIRouter(tags=["images"], default_response_class=Response)
 
@@ -48,4 +48,4 @@ def preview_upload(archive: TheArchive, _: Anyone, file: UploadFile) -> Response
     with spooled(archive, file.file) as path:
         preview = pictures.query_preview(archive, path)
     headers = {"X-Width": str(preview.width), "X-Height": str(preview.height)}
-    return Response(thumbnail(preview.jpeg, pictures.PREVIEW_SIZE), 200, headers, "image/jpeg")
+    return Response(thumbnail(preview.jpeg, PREVIEW_SIZE), 200, headers, "image/jpeg")

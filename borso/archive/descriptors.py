@@ -160,14 +160,18 @@ def _count(connection: sa.Connection, descriptor_id: int, state: str) -> int:
     return connection.execute(query).scalar_one()
 
 
+def has_backlog(connection: sa.Connection, descriptor: Descriptor) -> bool:
+    pending = sa.exists().where(
+        encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
+    )
+    return bool(connection.scalar(sa.select(pending)))
+
+
 def mark_complete(connection: sa.Connection) -> None:
     """Let each descriptor that has been filled in serve requests, and retrain concepts on it."""
     added = {descriptor.name: descriptor for descriptor in added_descriptors(connection)}
     for descriptor in added.values():
-        waiting = sa.exists().where(
-            encodings.c.state == "pending", encodings.c.descriptor_id == descriptor.id
-        )
-        if descriptor.complete or connection.scalar(sa.select(waiting)):
+        if descriptor.complete or has_backlog(connection, descriptor):
             continue
         ready = _count(connection, descriptor.id, "ready")
         if ready >= _COVERED * _count(connection, added[DEFAULT].id, "ready"):

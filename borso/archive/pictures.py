@@ -23,10 +23,8 @@ from borso.catalog.columns import among
 from borso.catalog.tables import files, images, pictures
 from borso.errors import UnreadableImage
 from borso.imaging.decoding import decoding_memory
-from borso.imaging.previews import Preview, make_preview, thumbnail
+from borso.imaging.previews import PREVIEW_SIZE, Preview, make_preview, thumbnail
 from borso.imaging.source import Box, Source, clip_box, scale_box
-
-PREVIEW_SIZE = 1024
 
 
 def load_pictures(

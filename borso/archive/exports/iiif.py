@@ -15,10 +15,10 @@ import sqlalchemy as sa
 from borso.archive.archive import Archive
 from borso.archive.exports.rows import concept_column, image_batches
 from borso.archive.images import Image, Tag, load_images
-from borso.archive.pictures import PREVIEW_SIZE
 from borso.archive.scope import EVERYTHING
 from borso.catalog.columns import among
 from borso.catalog.tables import images
+from borso.imaging.previews import PREVIEW_SIZE
 
 Node = dict[str, Any]
 
