@@ -5,12 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from borso.archive.archive import Archive
 from borso.archive.descriptors import choose_descriptor, recipe_of, register
-from borso.archive.encodings import encoded_ids, load_vectors, retry_failed
+from borso.archive.encodings import encoded_ids, retry_failed, varied_ids
 from borso.archive.originals import obtain_preview
 from borso.archive.pictures import load_pictures
 from borso.catalog.columns import among
@@ -18,11 +17,8 @@ from borso.catalog.tables import images
 from borso.descriptors import presets
 from borso.descriptors.contract import Pixels, Preparation
 from borso.errors import Conflict, Unavailable
-from borso.search.sampling import varied_sample
 from indexer.encoding import can_encode
 from indexer.running import RunningJob
-
-_CANDIDATES = 2000
 
 
 def run_preparation(archive: Archive, job: RunningJob) -> dict[str, Any]:
@@ -56,9 +52,8 @@ def _varied_pictures(archive: Archive, count: int) -> Iterator[Pixels]:
     with archive.database.read() as connection:
         descriptor = choose_descriptor(archive, connection, presets.DEFAULT)
         everything = encoded_ids(connection, descriptor)
-        candidates = np.random.default_rng(0).permutation(everything)[: max(_CANDIDATES, count)]
-        ids, vectors = load_vectors(connection, descriptor, candidates)
-        chosen = ids[varied_sample(vectors, count)] if len(ids) > count else ids
+    chosen = varied_ids(archive, descriptor, everything, count)
+    with archive.database.read() as connection:
         shown = sa.select(images.c.picture_id).where(among(images.c.id, chosen))
         pictures = load_pictures(archive, connection, connection.scalars(shown).all())
     for picture in pictures.values():

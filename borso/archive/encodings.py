@@ -22,6 +22,30 @@ Vectors = NDArray[np.float16]
 STORED_FLOAT = np.dtype("<f2")
 
 
+def _same_encoding(table: sa.Table) -> sa.ColumnElement[bool]:
+    same_picture = table.c.picture_id == encodings.c.picture_id
+    return same_picture & (table.c.descriptor_id == encodings.c.descriptor_id)
+
+
+# Built once, since searches run them.
+_OF_DESCRIPTOR = encodings.c.descriptor_id == sa.bindparam("descriptor")
+_SINCE: sa.BindParameter[int] = sa.bindparam("revision")
+_NEWLY_ENCODED = sa.select(encodings.c.picture_id).where(
+    encodings.c.revision > _SINCE, _OF_DESCRIPTOR
+)
+_CHANGED = sa.union_all(
+    sa.select(images.c.id).where(images.c.pixel_revision > _SINCE),
+    sa.select(images.c.id).where(images.c.picture_id.in_(_NEWLY_ENCODED)),
+    sa.select(purged.c.image_id).where(purged.c.revision > _SINCE),
+)
+_STORED = (
+    sa.select(encodings.c.state, encodings.c.error, vectors.c.data, details.c.data)
+    .outerjoin(vectors, _same_encoding(vectors))
+    .outerjoin(details, _same_encoding(details))
+    .where(encodings.c.picture_id == sa.bindparam("picture"), _OF_DESCRIPTOR)
+)
+
+
 def _blobs(table: sa.Table, descriptor: Descriptor) -> sa.Select[int, bytes]:
     return (
         sa.select(images.c.id, table.c.data)
@@ -74,17 +98,28 @@ def vector_chunks(
             yield ids, chunk
 
 
+def varied_ids(archive: Archive, descriptor: Descriptor, image_ids: Ids, count: int) -> Ids:
+    """Up to `count` of the images, chosen for visual variety in bounded memory."""
+    from borso.search import sampling  # it loads Numba, which most commands do not need
+
+    if len(image_ids) <= count:
+        return image_ids
+    rng = np.random.default_rng(0)
+    candidates = np.sort(image_ids[sampling.candidates_among(len(image_ids), count, rng)])
+    found, values, columns = [], [], None
+    for ids, chunk in vector_chunks(archive, descriptor, candidates):
+        columns = sampling.compared_values(chunk.shape[1], rng) if columns is None else columns
+        found.append(ids)
+        values.append(chunk[:, columns])
+    if not found:
+        return image_ids[:0]
+    return np.concatenate(found)[sampling.varied_sample(np.concatenate(values), count)]
+
+
 def changed_ids(connection: sa.Connection, descriptor: Descriptor, revision: int) -> Ids:
     """The images that may have gained, lost or changed this descriptor after `revision`."""
-    newly_encoded = sa.select(encodings.c.picture_id).where(
-        encodings.c.revision > revision, encodings.c.descriptor_id == descriptor.id
-    )
-    query = sa.union_all(
-        sa.select(images.c.id).where(images.c.pixel_revision > revision),
-        sa.select(images.c.id).where(images.c.picture_id.in_(newly_encoded)),
-        sa.select(purged.c.image_id).where(purged.c.revision > revision),
-    )
-    return np.unique(np.fromiter(connection.scalars(query), np.int64))
+    changed = connection.scalars(_CHANGED, {"descriptor": descriptor.id, "revision": revision})
+    return np.unique(np.fromiter(changed, np.int64))
 
 
 def stored_encoding(
@@ -92,13 +127,8 @@ def stored_encoding(
 ) -> Encoding:
     """One image's encoding, or an error that says why it has none."""
     picture_id = visible_row(connection, scope, image_id, images.c.picture_id).picture_id
-    query = (
-        sa.select(encodings.c.state, encodings.c.error, vectors.c.data, details.c.data)
-        .outerjoin(vectors, _same_encoding(vectors))
-        .outerjoin(details, _same_encoding(details))
-        .where(encodings.c.picture_id == picture_id, encodings.c.descriptor_id == descriptor.id)
-    )
-    state, error, vector, detail = connection.execute(query).first() or ("pending", "", b"", b"")
+    found = connection.execute(_STORED, {"picture": picture_id, "descriptor": descriptor.id})
+    state, error, vector, detail = found.first() or ("pending", "", b"", b"")
     if state == "pending":
         raise Conflict(
             f"Image {image_id} is still pending: it has not been encoded with {descriptor.name} "
@@ -108,11 +138,6 @@ def stored_encoding(
         reason = "" if scope.for_visitor else f" {error}"
         raise Conflict(f"Image {image_id} could not be encoded.{reason}")
     return Encoding(np.frombuffer(vector, STORED_FLOAT), detail or b"")
-
-
-def _same_encoding(table: sa.Table) -> sa.ColumnElement[bool]:
-    same_picture = table.c.picture_id == encodings.c.picture_id
-    return same_picture & (table.c.descriptor_id == encodings.c.descriptor_id)
 
 
 def retry_failed(

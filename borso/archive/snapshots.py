@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors
-from borso.archive.encodings import changed_ids, encoded_ids, vector_chunks
+from borso.archive.encodings import changed_ids, encoded_ids, varied_ids, vector_chunks
 from borso.archive.jobs import request_upkeep
 from borso.catalog.columns import among
 from borso.catalog.database import current_revision
@@ -115,18 +115,15 @@ def build(
 
 
 def _sample(archive: Archive, descriptor: Descriptor, ids: Ids) -> Halves:
-    """Drawn from the whole archive, so that each collection has its share."""
-    shuffled = np.random.default_rng(0).permutation(ids)
-    sample, filled = np.empty((0, 0), np.float16), 0
-    for _, chunk in vector_chunks(archive, descriptor, shuffled, _CHUNK_BYTES):
-        if not filled:
-            dimension = chunk.shape[1]
-            sample = np.empty((min(len(ids), sample_size(dimension)), dimension), np.float16)
-        taken = chunk[: len(sample) - filled]
-        sample[filled : filled + len(taken)] = taken
-        filled += len(taken)
-        if filled == len(sample):
-            break
+    first = next(vector_chunks(archive, descriptor, ids), None)
+    if first is None:
+        return np.empty((0, 0), np.float16)
+    dimension = first[1].shape[1]
+    chosen = np.sort(varied_ids(archive, descriptor, ids, sample_size(dimension)))
+    sample, filled = np.empty((len(chosen), dimension), np.float16), 0
+    for _, chunk in vector_chunks(archive, descriptor, chosen, _CHUNK_BYTES):
+        sample[filled : filled + len(chunk)] = chunk
+        filled += len(chunk)
     return sample[:filled]
 
 

@@ -7,9 +7,19 @@ from numpy.typing import NDArray
 
 from borso.search.exact import Ids, unit
 
-_CANDIDATES_PER_PICK = 20
-_FEWEST_CANDIDATES = 10_000
+_CANDIDATES = 10_000
 _MOST_VALUES = 512
+_ONE_AT_A_TIME = 128  # later rows are drawn several at once, which spares passes over the rest
+
+
+def candidates_among(total: int, count: int, rng: np.random.Generator) -> Ids:
+    """The positions that a sample of `count` is chosen from."""
+    return rng.permutation(total)[: max(_CANDIDATES, count)]
+
+
+def compared_values(dimension: int, rng: np.random.Generator) -> Ids:
+    """The few of a vector's values that are enough to tell near from far."""
+    return np.sort(rng.permutation(dimension)[:_MOST_VALUES])
 
 
 def varied_sample(vectors: NDArray[Any], count: int, seed: int = 0) -> Ids:
@@ -19,19 +29,19 @@ def varied_sample(vectors: NDArray[Any], count: int, seed: int = 0) -> Ids:
     chosen, so rare looks are included and copies come last. Every prefix is itself a varied sample.
     """
     rng = np.random.default_rng(seed)
-    candidates = rng.permutation(len(vectors))
-    candidates = candidates[: max(_CANDIDATES_PER_PICK * count, _FEWEST_CANDIDATES)]
+    candidates = candidates_among(len(vectors), count, rng)
     chosen = np.zeros(max(0, min(count, len(candidates))), np.int64)
     if not len(chosen):
         return chosen
-    columns = np.sort(rng.permutation(vectors.shape[1])[:_MOST_VALUES])
-    points = unit(vectors[np.ix_(candidates, columns)])
+    points = unit(vectors[np.ix_(candidates, compared_values(vectors.shape[1], rng))])
     squares = np.vecdot(points, points)
     gaps = np.full(len(points), np.inf)
-    for turn in range(1, len(chosen)):
-        last = chosen[turn - 1]
-        distances = squares + squares[last] - 2 * (points @ points[last])
+    last, drawn = chosen[:1], 1
+    while drawn < len(chosen):
+        distances = squares + (squares[last, None] - 2 * (points[last] @ points.T)).min(axis=0)
         gaps = np.minimum(gaps, np.maximum(distances, 1e-9))  # a copy can still be drawn, last
         gaps[last] = 0
-        chosen[turn] = rng.choice(len(gaps), p=gaps / gaps.sum())
+        last = chosen[drawn : drawn + max(1, drawn // _ONE_AT_A_TIME)]
+        last[:] = rng.choice(len(gaps), len(last), replace=False, p=gaps / gaps.sum())
+        drawn += len(last)
     return candidates[chosen]

@@ -88,6 +88,14 @@ def test_searching_needs_no_snapshot_however_the_archive_grows(archive):
     assert descriptor_of(archive).snapshot is None
 
 
+def test_the_axes_are_fitted_on_a_sample_that_has_every_rare_look(archive):
+    rows = np.ones((4200, 64), np.float16)
+    rows[::350] += 8 * np.eye(12, 64, dtype=np.float16)  # a sample at random would have half
+    add(archive, 0, len(rows), rows)
+    snapshot, _ = snapshots.build(archive, descriptor_of(archive))
+    assert len(snapshot.projection.axes) == 12
+
+
 def test_the_worker_merges_refits_and_sweeps(archive, open_with):
     add(archive, 0, 1500)
     first = keep_up(archive)

@@ -53,7 +53,7 @@ def test_a_varied_sample_reaches_rare_looks():
     assert set(labels[rare][varied_sample(rows[rare], 16)]) == set(range(8))
 
 
-@pytest.mark.parametrize(("size", "count"), [(0, 3), (1, 3), (7, 0), (7, 7), (7, 100)])
+@pytest.mark.parametrize(("size", "count"), [(0, 3), (1, 3), (7, 0), (7, 7), (7, 100), (601, 601)])
 def test_a_varied_sample_never_repeats_a_row_even_among_copies(size, count):
     chosen = varied_sample(np.ones((size, 5), np.float16), count)
     assert len(set(chosen)) == len(chosen) == min(size, count)
