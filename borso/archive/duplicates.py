@@ -9,6 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -19,8 +20,8 @@ from borso.archive import indexes
 from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, choose_descriptor
 from borso.archive.images import Image, load_images
-from borso.archive.originals import OriginalMissing
-from borso.archive.pictures import load_pictures, picture_jpeg
+from borso.archive.originals import OriginalMissing, Picture
+from borso.archive.pictures import from_preview, load_pictures
 from borso.archive.scope import EVERYTHING, Scope, condition, scope_ids
 from borso.archive.snapshots import changes_since
 from borso.catalog.columns import among
@@ -41,8 +42,10 @@ _SCAN_BUDGET = 4000  # a copy lies in the image's own cell or one beside it
 _PROMISING = 0.4  # past the nearest neighbour, only those with this centred cosine are looked at
 _MOST_MISSES = 3
 _SKETCHES = 512
-_SKETCHED_SIZE = 512
-_BATCH = 32
+_BATCH = 64
+
+_Trial = tuple[Picture, list[tuple[Picture, float]]]
+"""A picture, and those that it may be a copy of with their cosines, nearest first."""
 
 
 @dataclass(frozen=True)
@@ -83,19 +86,17 @@ class _Survey:
         selection = indexes.select(archive, descriptor, EVERYTHING)
         self.waiting = np.intersect1d(self.waiting, selection.ids(), assume_unique=True)
         sketches = lru_cache(_SKETCHES)(partial(_sketch_of, archive))
-        while True:
-            self._examine(archive, selection, self.waiting[:_BATCH], sketches)
-            self.waiting = self.waiting[_BATCH:]
-            if not len(self.waiting) or time.monotonic() > deadline:
-                return self._save(archive, descriptor)
+        with ThreadPoolExecutor(archive.settings.workers) as threads:  # OpenCV lets others run
+            while True:
+                trials = self._trials(archive, selection, self.waiting[:_BATCH])
+                for links in threads.map(partial(_copies_in, sketches), trials):
+                    for picture, other in links:
+                        self._join(picture, other)
+                self.waiting = self.waiting[_BATCH:]
+                if not len(self.waiting) or time.monotonic() > deadline:
+                    return self._save(archive, descriptor)
 
-    def _examine(
-        self,
-        archive: Archive,
-        selection: Selection,
-        ids: Ids,
-        sketches: Callable[[int], Sketch | None],
-    ) -> None:
+    def _trials(self, archive: Archive, selection: Selection, ids: Ids) -> list[_Trial]:
         codes = selection.index.codes(ids)
         near = [nearest(selection, code, _NEIGHBOURS, _SCAN_BUDGET) for code in codes]
         query = sa.select(*images.c["id", "picture_id", "parent_id"]).where(
@@ -103,36 +104,24 @@ class _Survey:
         )
         with archive.database.read() as connection:
             rows = {row.id: row for row in connection.execute(query)}
+            shown = load_pictures(archive, connection, {row.picture_id for row in rows.values()})
+        trials = []
         for image_id, (others, cosines) in zip(ids.tolist(), near, strict=True):
             if own := rows.get(image_id):
                 candidates = [
-                    (other.picture_id, cosine)
+                    (shown[other.picture_id], cosine)
                     for other, cosine in zip(map(rows.get, others.tolist()), cosines, strict=True)
                     # A region that fills its page is not a second copy of it.
                     if other and own.id not in (other.id, other.parent_id)
                     if other.id != own.parent_id
+                    if not self._are_joined(own.picture_id, other.picture_id)
                 ]
-                self._link(own.picture_id, candidates, sketches)
+                trials.append((shown[own.picture_id], candidates))
+        return trials
 
-    def _link(
-        self,
-        picture: int,
-        candidates: list[tuple[int, float]],
-        sketches: Callable[[int], Sketch | None],
-    ) -> None:
-        misses = 0
-        for other, cosine in candidates:
-            known = picture in self.copies and other in self.copies
-            if known and self.copies.connected(picture, other):
-                continue
-            if misses == _MOST_MISSES or (misses and cosine < _PROMISING):
-                return
-            if (first := sketches(picture)) is None:
-                return
-            if (second := sketches(other)) is not None and are_copies(first, second):
-                self._join(picture, other)
-            else:
-                misses += 1
+    def _are_joined(self, picture: int, other: int) -> bool:
+        known = picture in self.copies and other in self.copies
+        return known and self.copies.connected(picture, other)
 
     def _join(self, picture: int, other: int) -> None:
         self.copies.add(picture)
@@ -172,15 +161,26 @@ def _key(descriptor: Descriptor) -> str:
     return f"{FOLDER}/{descriptor.identity}.npz"
 
 
-def _sketch_of(archive: Archive, picture_id: int) -> Sketch | None:
-    with archive.database.read() as connection:
-        picture = load_pictures(archive, connection, [picture_id]).get(picture_id)
+def _copies_in(
+    sketches: Callable[[Picture], Sketch | None], trial: _Trial
+) -> list[tuple[int, int]]:
+    picture, candidates = trial
+    links, misses = [], 0
+    for other, cosine in candidates:
+        if misses == _MOST_MISSES or (misses and cosine < _PROMISING):
+            break
+        if (first := sketches(picture)) is None:
+            break
+        if (second := sketches(other)) is not None and are_copies(first, second):
+            links.append((picture.id, other.id))
+        else:
+            misses += 1
+    return links
+
+
+def _sketch_of(archive: Archive, picture: Picture) -> Sketch | None:
     try:
-        return (
-            sketch(read_preview(picture_jpeg(archive, picture, _SKETCHED_SIZE)))
-            if picture
-            else None
-        )
+        return sketch(from_preview(archive, picture, partial(read_preview, grey=True)))
     except (OriginalMissing, UnreadableImage):  # neither a preview nor an original is left
         return None
 

@@ -1,10 +1,11 @@
 """Pixels on request: of stored images, for thumbnails, and of uploaded queries."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -25,6 +26,8 @@ from borso.errors import UnreadableImage
 from borso.imaging.decoding import decoding_memory
 from borso.imaging.previews import PREVIEW_SIZE, Preview, make_preview, thumbnail
 from borso.imaging.source import Box, Source, clip_box, scale_box
+
+Read = TypeVar("Read")
 
 
 def load_pictures(
@@ -104,7 +107,12 @@ def picture_jpeg(archive: Archive, picture: Picture, size: int, region: Box | No
             memory = memory_to_decode(picture)
             return archive.decoder.run(render_original, picture, box, size, memory=memory)
     if region is None:
-        # A stored preview has been decoded safely once, so it needs no isolation.
-        with suppress(FileNotFoundError, UnreadableImage):
-            return thumbnail(archive.store.get(picture.preview_key), size)
+        return from_preview(archive, picture, partial(thumbnail, size=size))
     return thumbnail(stored_preview(archive, picture, region).jpeg, size)
+
+
+def from_preview(archive: Archive, picture: Picture, read: Callable[[bytes], Read]) -> Read:
+    """`read` of the preview's JPEG. That was decoded safely once, so it needs no isolation."""
+    with suppress(FileNotFoundError, UnreadableImage):
+        return read(archive.store.get(picture.preview_key))
+    return read(stored_preview(archive, picture).jpeg)

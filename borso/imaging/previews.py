@@ -41,12 +41,13 @@ def make_preview(
     return Preview(jpeg, read_preview(jpeg), decoded.width, decoded.height)
 
 
-def read_preview(jpeg: bytes) -> NDArray[np.uint8]:
-    """sRGB, (height, width, 3)."""
+def read_preview(jpeg: bytes, *, grey: bool = False) -> NDArray[np.uint8]:
+    """sRGB, (height, width, 3); or `grey`, (height, width), in a third of the time."""
     if not jpeg.endswith(END_OF_JPEG):
         raise UnreadableImage("The preview is truncated.")
     try:
-        pixels: NDArray[np.uint8] = imagecodecs.jpeg8_decode(jpeg, outcolorspace="RGB")
+        space = "GRAYSCALE" if grey else "RGB"
+        pixels: NDArray[np.uint8] = imagecodecs.jpeg8_decode(jpeg, outcolorspace=space)
     except imagecodecs.Jpeg8Error as error:
         raise UnreadableImage(f"The preview is damaged ({error}).") from error
     return pixels

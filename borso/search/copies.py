@@ -39,10 +39,10 @@ class Sketch:
 
 
 def sketch(pixels: NDArray[np.uint8]) -> Sketch | None:
-    """What is compared of an RGB picture; None for a blank page, which is a copy of nothing."""
-    grey = cv2.resize(
-        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (SIDE, SIDE), interpolation=cv2.INTER_AREA
-    ).astype(np.float32)
+    """What is compared of a grey picture; None for a blank page, which is a copy of nothing."""
+    factor = 0.5 if min(pixels.shape) >= 2 * SIDE else 1  # halving is quick, and spares the next
+    reduced = cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+    grey = cv2.resize(reduced, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     fine = _blur(grey, 1)
     detail = fine - _blur(grey, 3)
     if _is_blank(detail):

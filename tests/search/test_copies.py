@@ -2,9 +2,14 @@ import cv2
 import numpy as np
 import pytest
 
-from borso.search.copies import are_copies, sketch
+from borso.search import copies
+from borso.search.copies import are_copies
 from tests.pictures import picture
 from tests.shared_files import SHARED, needs_shared
+
+
+def sketch(pixels):
+    return copies.sketch(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
 def saved(pixels, quality):
