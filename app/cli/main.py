@@ -1,5 +1,7 @@
 """The `borso` command. Commands import what they need when they run, so that help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -53,6 +55,9 @@ def main(arguments: list[str] | None = None) -> None:
     # Idle threads of numerical libraries would spin, in the way of the processes that have work.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Searching the libraries' objects for cycles, at start and at exit, took a fifth of a command.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         cli(arguments, prog_name="borso")
     except BorsoError as error:

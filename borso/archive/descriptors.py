@@ -18,6 +18,7 @@ from borso.errors import Conflict, InvalidInput, NotFound
 UPLOADED, IMPORTED, BACKFILL = 0, 1, 2
 
 _COVERED = 0.99  # a few pictures that only one descriptor fails on do not keep it from serving
+_ADDED = sa.select(*descriptors.c["id", "name", "identity", "complete", "snapshot"]).order_by("id")
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,7 @@ class DescriptorSummary:
 
 
 def added_descriptors(connection: sa.Connection) -> list[Descriptor]:
-    query = sa.select(*descriptors.c["id", "name", "identity", "complete", "snapshot"])
-    return [Descriptor(*row) for row in connection.execute(query.order_by(descriptors.c.id))]
+    return [Descriptor(*row) for row in connection.execute(_ADDED)]
 
 
 def choose_descriptor(

@@ -41,6 +41,15 @@ _POSTGRES_CONNECTION = {
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _WRITER_LOCK = 0xB0250
 _POLL_SECONDS = 0.002
+# Nearly every request runs these, and building a statement takes longer than running it.
+_NAMED = counters.c.name == sa.bindparam("counter")
+_COUNTER = sa.select(counters.c.value).where(_NAMED)
+_ADVANCE = (
+    counters.update()
+    .where(_NAMED)
+    .values(value=counters.c.value + sa.bindparam("by"))
+    .returning(counters.c.value)
+)
 
 
 class Database:
@@ -144,17 +153,12 @@ def _named_errors() -> Iterator[None]:
 
 
 def counter(connection: sa.Connection, name: str) -> int:
-    value: int = connection.execute(
-        sa.select(counters.c.value).where(counters.c.name == name)
-    ).scalar_one()
+    value: int = connection.execute(_COUNTER, {"counter": name}).scalar_one()
     return value
 
 
 def advance(connection: sa.Connection, name: str, by: int = 1) -> int:
-    statement = sa.update(counters).where(counters.c.name == name)
-    value: int = connection.execute(
-        statement.values(value=counters.c.value + by).returning(counters.c.value)
-    ).scalar_one()
+    value: int = connection.execute(_ADVANCE, {"counter": name, "by": by}).scalar_one()
     return value
 
 

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic.runtime.migration import MigrationContext
 
 from borso.catalog.database import Database
-from borso.catalog.migration import refuse_unknown, upgrade
+from borso.catalog.migration import refuse_unknown, upgrade, version_of
 from borso.catalog.terms import rebuild_words
 from borso.errors import Conflict, Unavailable
 
@@ -44,15 +43,11 @@ def _tables_at(version: str) -> list[sa.Table]:
     return [table for table in schema.sorted_tables if table.name != "alembic_version"]
 
 
-def _version(connection: sa.Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
-
-
 def write_dump(database: Database, path: Path, progress: Progress) -> str:
     """Copy the catalogue as it is at one moment, while others write. Return its schema version."""
     try:
         with database.read() as source:
-            version = _version(source) or "base"
+            version = version_of(source) or "base"
             tables = _tables_at(version)
             with _migrated(path, version) as target:
                 for done, table in enumerate(tables):
@@ -68,7 +63,7 @@ def load_dump(connection: sa.Connection, path: Path, version: str, progress: Pro
     """Within the caller's write, fill an unused database and bring it up to today's schema."""
     tables = _tables_at(version)
     refuse_if_used(connection)
-    if present := _version(connection):
+    if present := version_of(connection):
         for name in ("alembic_version", *(table.name for table in reversed(_tables_at(present)))):
             connection.exec_driver_sql(f'DROP TABLE "{name}"')
         connection.exec_driver_sql(f"DROP TABLE IF EXISTS {_FULL_TEXT}")
@@ -89,7 +84,7 @@ def read_only(path: Path) -> sqlite3.Connection:
 
 
 def refuse_if_used(connection: sa.Connection) -> None:
-    version = _version(connection)
+    version = version_of(connection)
     for table in _tables_at(version) if version else ():
         if table.name not in _HOUSEKEEPING and connection.scalar(sa.exists(table).select()):
             raise Conflict(

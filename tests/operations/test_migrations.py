@@ -5,12 +5,13 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 import borso.catalog
+import migrations
 from borso.catalog.database import Database
+from borso.catalog.migration import VERSIONS
 from borso.catalog.tables import schema
-
-pytestmark = pytest.mark.both_databases
 
 for module in pkgutil.iter_modules(borso.catalog.__path__):
     importlib.import_module(f"borso.catalog.{module.name}")
@@ -39,6 +40,7 @@ def plain(part):
     return repr(part | {"dialect_options": options})
 
 
+@pytest.mark.both_databases
 @pytest.mark.filterwarnings("ignore:Skipped unsupported reflection")
 def test_the_migrations_produce_exactly_the_models_schema(archive, database, request, tmp_path):
     url = request.getfixturevalue("new_postgres_database")() if database else None
@@ -53,6 +55,12 @@ def test_the_migrations_produce_exactly_the_models_schema(archive, database, req
         assert compare_metadata(MigrationContext.configure(connection, opts=options), schema) == []
 
 
+def test_the_files_names_give_the_versions_in_order():
+    newest_first = ScriptDirectory(migrations.__path__[0]).walk_revisions()
+    assert [script.revision for script in newest_first] == VERSIONS[::-1]
+
+
+@pytest.mark.both_databases
 def test_data_from_a_newer_version_is_refused_untouched(archive, borso, tmp_path):
     def everything():
         with archive.database.read() as connection:
