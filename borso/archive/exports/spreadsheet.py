@@ -10,6 +10,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,6 +30,7 @@ _MOST_FIELDS = 2000  # further ones go into the details
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 _RESHAPED = re.compile(r"0\d+(\.\d+)?|\d+\.\d*0|\d{12,}", re.ASCII)  # Excel saves 0012 as 12
+_PLAIN = re.compile(r"[^\W\d][^|\0]*(?<!\s)")  # most values: text that is its own cell
 
 
 def csv_chunks(archive: Archive, image_ids: Sequence[int]) -> Iterator[bytes]:
@@ -48,6 +50,7 @@ def _fields(archive: Archive, image_ids: Sequence[int]) -> list[str]:
     return list(fields)[:_MOST_FIELDS]
 
 
+@lru_cache(_MOST_FIELDS)
 def _title(field: str) -> str:
     clashes = field.lower() in _FIRST + _LAST or field.lower().startswith((_PREFIX, "'"))
     return _PREFIX + field if clashes or _FORMULA.match(field) else field
@@ -74,9 +77,14 @@ def cells_of(image: Exported, fields: Sequence[str]) -> list[str]:
     cells = []
     for title in (*_FIRST[1:-1], *map(_title, fields), *_LAST[:2]):
         value = exact.get(title)
-        cells.append(cell := cell_of(value))
-        read = _listed(value_of(cell)) if title in _LAST else value_of(cell)
-        if read == value and not _RESHAPED.fullmatch(cell):
+        if value is None or (isinstance(value, str) and _PLAIN.fullmatch(value)):
+            cell, is_exact = value or "", True
+        else:
+            cell = cell_of(value)
+            read = _listed(value_of(cell)) if title in _LAST else value_of(cell)
+            is_exact = read == value and not _RESHAPED.fullmatch(cell)
+        cells.append(cell)
+        if is_exact:
             exact.pop(title, None)
     suggestions = cell_of([f"{it.concept} ({it.probability:.2f})" for it in image.suggestions])
     written = json.dumps(details | ({"exact": exact} if exact else {}), ensure_ascii=False)
