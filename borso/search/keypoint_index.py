@@ -60,7 +60,9 @@ class KeypointIndex:
                 lengths, pictures = (np.load(parts.open(name)) for name in ("lengths", "pictures"))
                 with parts.open("lists") as part:
                     lists = faiss.read_index(_faiss.PyCallbackIOReader(part.read))
-        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # damage can surface as nearly any error of the three readers
             raise DamagedSnapshot(str(error)) from error
         return cls(lists, lengths, pictures)
 

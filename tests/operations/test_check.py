@@ -6,13 +6,15 @@ import time
 import pytest
 import sqlalchemy as sa
 
-from borso.archive import uploads
+from borso.archive import keypoint_indexes, uploads
 from borso.archive.backup import back_up
 from borso.archive.check import Inspection, check
+from borso.archive.descriptors import request_descriptor
 from borso.archive.jobs import enqueue
 from borso.archive.snapshots import Edition
 from borso.catalog.store import original_key, preview_key
-from borso.catalog.tables import descriptors, encodings, jobs, vectors
+from borso.catalog.tables import descriptors, details, encodings, jobs, vectors
+from indexer.worker import Worker
 from tests.pictures import encoded, jpeg, picture
 
 
@@ -110,6 +112,29 @@ def test_damaged_missing_and_wrong_indexes_are_rebuilt(stocked, archive, worker)
     assert found(archive) == [("damaged index", True)] * 2
     assert (found(archive), Edition.of(snapshot()).size) == ([], 7)
     assert stocked.ids(q="dots") == [2, 4, 6, 8]
+
+
+def test_keypoints_are_checked_as_keypoints(client_without_worker, archive, monkeypatch):
+    def snapshot():
+        with Worker(archive):
+            client_without_worker.settle()
+        with archive.database.read() as connection:
+            query = sa.select(descriptors.c.snapshot).where(descriptors.c.name == "keypoints")
+            return connection.scalar(query)
+
+    monkeypatch.setattr(keypoint_indexes, "_FEWEST_TO_PUBLISH", 1)
+    request_descriptor(archive, "keypoints", author="a test")
+    client_without_worker.upload(jpeg())
+    first = snapshot()
+    assert found(archive) == []
+    halve(archive.folder / first)
+    assert found(archive) == [("damaged index", True)]
+    assert snapshot() not in (first, None)
+    assert found(archive) == []
+    with archive.database.write() as connection:
+        keypoints = sa.select(descriptors.c.id).where(descriptors.c.name == "keypoints")
+        connection.execute(details.delete().where(details.c.descriptor_id.in_(keypoints)))
+    assert found(archive) == [("stuck rows", True)]
 
 
 def test_orphans_are_set_aside_and_stale_scratch_files_go(client_without_worker, archive):

@@ -120,6 +120,8 @@ def test_a_saved_index_answers_alike_and_a_damaged_one_is_refused(index, encoder
     saved = file.getvalue()
     read = KeypointIndex.read(io.BytesIO(saved))
     assert candidates(read, encoder, work(2)) == candidates(index, encoder, work(2))
-    for damaged in (b"", saved[:-500], saved[:-5000] + bytes(100) + saved[-4900:]):
+    method = saved.rindex(b"PK\x01\x02") + 10  # of compression, in the ZIP's directory
+    mislabelled = saved[:method] + b"\x0c" + saved[method + 1 :]
+    for damaged in (b"", saved[:-500], saved[:-5000] + bytes(100) + saved[-4900:], mislabelled):
         with pytest.raises(DamagedSnapshot):
             KeypointIndex.read(io.BytesIO(damaged))

@@ -72,7 +72,7 @@ def _lacking(descriptor: Descriptor) -> sa.Select[int]:
         return sa.exists().where(*same, *conditions)
 
     is_whole: sa.ColumnElement[bool] = has_row(encodings) & has_row(vectors)
-    if descriptor.preset.kind == "gaussian":
+    if descriptor.preset.kind != "vector":
         is_whole &= has_row(details)
     is_known = has_row(encodings, encodings.c.state != "ready")
     return sa.select(images.c.picture_id).where(~is_whole, ~is_known).distinct()

@@ -11,6 +11,7 @@ from borso.archive.check.faults import Fault, Inspection
 from borso.archive.descriptors import Descriptor, added_descriptors
 from borso.archive.encodings import changed_ids, encoded_ids
 from borso.catalog.database import next_revision
+from borso.search.keypoint_index import KeypointIndex
 from borso.search.snapshot import DamagedSnapshot, Snapshot
 
 
@@ -18,8 +19,14 @@ def index_faults(inspection: Inspection) -> Iterator[Fault]:
     archive = inspection.archive
     for descriptor in _current(archive):
         inspection.progress(f"Reading the index of {descriptor.name}", 0, 0)
-        kind = descriptor.snapshot and _fault_in(archive, descriptor, descriptor.snapshot)
-        if kind and descriptor in _current(archive):  # or else it has just been replaced
+        key = descriptor.snapshot
+        kind = key and _fault_in(archive, descriptor, key)
+        if not (key and kind) or descriptor not in _current(archive):  # it has just been replaced
+            continue
+        if descriptor.preset.kind == "local":
+            give_up = partial(snapshots.load, archive, key, KeypointIndex.read)
+            yield Fault(kind, descriptor.name, "Given up; the indexer makes another.", give_up)
+        else:
             mend = partial(_rebuild, inspection, descriptor)
             yield Fault(kind, descriptor.name, "Rebuilt from the stored vectors.", mend)
 
@@ -32,6 +39,9 @@ def _current(archive: Archive) -> list[Descriptor]:
 def _fault_in(archive: Archive, descriptor: Descriptor, key: str) -> str | None:
     try:
         with archive.store.local(key) as path, path.open("rb") as file:
+            if descriptor.preset.kind == "local":
+                KeypointIndex.read(file)  # it keeps purged pictures, so only its checksums tell
+                return None
             held = Snapshot.read(file).rows.ids
     except FileNotFoundError:
         return "missing index"
