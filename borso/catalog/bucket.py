@@ -1,6 +1,7 @@
 """The file store on S3-compatible storage. Credentials come from the usual AWS_* variables."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ log = logging.getLogger(__name__)
 
 @cache
 def _client(url: str) -> S3Store:
+    # By default a whole request has 30 seconds, in which a large scan does not arrive.
+    # As `client_options`, these would displace AWS_ALLOW_HTTP and the like.
+    os.environ.setdefault("AWS_TIMEOUT", "1d")
+    os.environ.setdefault("AWS_READ_TIMEOUT", "30s")
     return S3Store.from_url(
         url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
     )

@@ -1,5 +1,7 @@
 import hashlib
 import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -17,12 +19,16 @@ from tests.pictures import jpeg
 def seaweed(tmp_path, monkeypatch):
     """Only processes started after this know its address, so no shared decoder may be used."""
     server = Seaweed(tmp_path / "seaweed")
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    for name, value in server.variables.items():
-        monkeypatch.setenv(name, value)
+    use_only(server.variables, monkeypatch)
     with server:
         yield server
+
+
+def use_only(variables, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
 
 
 def behaves_as_a_store(store, tmp_path):
@@ -87,3 +93,35 @@ def test_an_archive_lives_in_a_bucket_and_moves_to_a_folder(seaweed, tmp_path):
     assert [finding["kind"] for finding in check_findings(data, **settings)] == ["missing original"]
     borso(tmp_path / "local", "restore", tmp_path / "backup")
     assert (tmp_path / "local" / key).read_bytes() == jpeg(seed=2)
+
+
+def test_a_download_may_be_slow_but_not_silent(monkeypatch):
+    ended = threading.Event()
+
+    class Trickle(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", "30")
+            self.end_headers()
+            for _ in range(30):
+                if not ended.wait(0.1 if self.path.endswith("slow") else None):
+                    self.wfile.write(b"x")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Trickle) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        variables = {
+            "AWS_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_READ_TIMEOUT": "1500ms",
+            "AWS_ACCESS_KEY_ID": "tests",
+            "AWS_SECRET_ACCESS_KEY": "tests",
+        }
+        use_only(variables, monkeypatch)
+        store = BucketStore("s3://borso/trickle")
+        try:
+            assert store.get("slow") == b"x" * 30
+            with pytest.raises(Unavailable), store.local("silent"):
+                pass
+        finally:
+            ended.set()
+            server.shutdown()
