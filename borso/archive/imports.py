@@ -16,10 +16,10 @@ from borso.archive.images import load_images
 from borso.archive.jobs import Job, Note, enqueue, find_job
 from borso.archive.names import checked_name
 from borso.archive.scope import EVERYTHING, Scope, scope_ids
-from borso.archive.uploads import spooled
+from borso.archive.uploads import checked_size, spooled
 from borso.catalog.columns import now
 from borso.catalog.tables import job_notes, jobs
-from borso.errors import Forbidden, InvalidInput, TooLarge
+from borso.errors import Forbidden, InvalidInput
 
 UPLOADED = "upload:"
 """Starts a source that is a key in the file store."""
@@ -119,9 +119,7 @@ def keep_upload(archive: Archive, name: str, content: BinaryIO) -> str:
     name = checked_name(PureWindowsPath(name).name.lstrip("."), "The file's name")
     key = f"imports/{uuid.uuid4().hex}/{name.encode()[-200:].decode(errors='ignore')}"
     with spooled(archive, content) as path:
-        size, most = path.stat().st_size, archive.settings.max_file_bytes
-        if size > most:
-            raise TooLarge(f"{name} has {size:,} bytes; the limit is {most:,}.")
+        checked_size(archive, path.stat().st_size, name)
         archive.store.put(key, path)
     return UPLOADED + key
 

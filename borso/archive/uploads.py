@@ -48,11 +48,15 @@ def spooled(archive: Archive, content: BinaryIO) -> Iterator[Path]:
         raise disk_fault(error) from error
 
 
+def checked_size(archive: Archive, size: int, name: str = "The file") -> int:
+    if size > (most := archive.settings.max_file_bytes):
+        raise TooLarge(f"{name} has {size:,} bytes; the limit is {most:,}.")
+    return size
+
+
 def store_file(archive: Archive, path: Path) -> File:
     """Copy a file into the file store, durably."""
-    size, most = path.stat().st_size, archive.settings.max_file_bytes
-    if size > most:
-        raise TooLarge(f"The file has {size:,} bytes; the limit is {most:,}.")
+    size = checked_size(archive, path.stat().st_size)
     file = File(file_hash(path), size, stored=True)
     archive.store.put(original_key(file.sha256), path)
     return file
@@ -73,7 +77,7 @@ def add_upload(archive: Archive, content: BinaryIO, upload: Upload) -> list[Imag
             if not archive.store.exists(original_key(file.sha256)):
                 store_file(archive, path)  # a purge of the same bytes came in between
             collection_id = ensure_collection(connection, collection)
-            key = external_id or _free_external_id(connection, collection_id, name, file)
+            key = external_id or _free_external_id(connection, collection_id, name, file, pages)
             entries = [
                 Entry(key + page_suffix(page), name + page_suffix(page), file, "upload", page)
                 for page in range(pages)
@@ -98,17 +102,22 @@ def _enter_uploaded(
     return ids
 
 
-def _free_external_id(connection: sa.Connection, collection_id: int, name: str, file: File) -> str:
-    """The name, unless another picture has it: only an explicit id may replace pixels."""
+def _free_external_id(
+    connection: sa.Connection, collection_id: int, name: str, file: File, pages: int
+) -> str:
+    """The name, unless a page of another file has it: only an explicit id may replace pixels."""
     candidates = [name, f"{name}~{file.sha256[:12]}", f"{name}~{file.sha256}"]
+    keys = {key + page_suffix(page): key for key in candidates for page in range(pages)}
     query = (
         sa.select(images.c.external_id, files.c.sha256)
         .select_from(images.join(pictures).join(files))
-        .where(images.c.collection_id + 0 == collection_id, among(images.c.external_id, candidates))
+        .where(images.c.collection_id + 0 == collection_id, among(images.c.external_id, keys))
     )
-    taken: dict[str, str] = dict(connection.execute(query).all())
-    repeated = [key for key in candidates if taken.get(key) == file.sha256]
-    return (repeated or [key for key in candidates if key not in taken] or candidates[-1:])[0]
+    holders: dict[str, set[str]] = {key: set() for key in candidates}
+    for external_id, sha256 in connection.execute(query):
+        holders[keys[external_id]].add(sha256)
+    repeated = [key for key in candidates if holders[key] == {file.sha256}]
+    return (repeated or [key for key in candidates if not holders[key]] or candidates[-1:])[0]
 
 
 def _refuse_if_behind(archive: Archive) -> None:
