@@ -47,7 +47,7 @@ def restore(run: Import, exported: Sequence[Exported]) -> None:
     for each in (*pages, *regions):
         row = found.get((each.collection, each.parent or each.external_id))
         if row is None:
-            run.note("unpaired row", each.name, "the archive has no image with its pixels")
+            run.note("unpaired row", each.name, "no image in the archive is certainly this one")
         elif row.deleted_at:
             run.note("conflict", each.name, "it is in the trash, and stays there")
         elif each.box:
@@ -87,7 +87,7 @@ def find_images(run: Import, exported: Sequence[Exported]) -> dict[tuple[str, st
     if run.collection:
         query = query.where(collections.c.name == run.collection)
     trusts_ids = run.request.key_column == "external_id"
-    found = {}
+    claims: dict[tuple[str, str], tuple[int, sa.Row[Any]]] = {}
     for batch in batched(exported, _BATCH):
         run.check_in()
         by_pixels, by_id = defaultdict(list), defaultdict(list)
@@ -114,9 +114,13 @@ def find_images(run: Import, exported: Sequence[Exported]) -> dict[tuple[str, st
                 [row for row in alike[:100] if row.name == each.name],
                 alike,
             )
-            if certain := [rows[0] for rows in choices if len(rows) == 1]:
-                found[each.collection, each.external_id] = certain[0]
-    return found
+            if certain := [(rank, rows[0]) for rank, rows in enumerate(choices) if len(rows) == 1]:
+                claims[each.collection, each.external_id] = certain[0]
+    # The export may hold duplicates of which this archive has one: the surest row describes it.
+    owners: dict[int, tuple[str, str]] = {}
+    for key in sorted(claims, key=lambda key: claims[key][0]):
+        owners.setdefault(claims[key][1].id, key)
+    return {key: claims[key][1] for key in owners.values()}
 
 
 def _mark(page_external_id: str, region: Exported, box: Box) -> Marked:
