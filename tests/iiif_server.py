@@ -53,6 +53,15 @@ class Site:
         self.pages[path] = document | {"metadata": [{"label": "Scribe", "value": "<b>Ælfric</b>"}]}
         return address
 
+    def crop(self, path, region):
+        """Make the first canvas of a version 3 manifest show only that part of its image."""
+        canvas = self.pages[path]["items"][0]
+        canvas["width"], canvas["height"] = map(int, region.split(",")[2:])
+        painting = canvas["items"][0]["items"][0]
+        selector = {"type": "ImageApiSelector", "region": region}
+        source = painting["body"]
+        painting["body"] = {"type": "SpecificResource", "source": source, "selector": selector}
+
     def collection(self, path, members, **more):
         items = [{"id": member} for member in members]
         self.pages[path] = {"id": self.url + path, "type": "Collection", "items": items, **more}
@@ -77,6 +86,8 @@ class Site:
             info = self.service(version, level, seed) | {"width": WIDTH, "height": HEIGHT}
             info["sizes"] = [{"width": w, "height": h} for w, h in LISTED]
             return json.dumps(info | {"maxWidth": self.max_width}).encode()
+        if level and (part := re.fullmatch(r"\d+,\d+,(\d+),(\d+)/max/0/default.jpg", rest)):
+            return encoded(picture(seed=seed, width=int(part[1]), height=int(part[2])))
         size = rest.removeprefix("full/").removesuffix("/0/default.jpg")
         sizes = {f"{w},{h}" if version == 3 else f"{w},": w for w, h in LISTED}
         sizes["max" if version == 3 else "full"] = WIDTH

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Any, BinaryIO
-from urllib.parse import urljoin, urlsplit
+from typing import Any
 
 from borso.errors import BorsoError, InvalidInput, TooLarge
 from borso.imaging.source import Box
@@ -12,8 +12,9 @@ from indexer.sources import iiif_documents as documents
 from indexer.sources.entries import Description, Entry, Problem, Region, identifier
 from indexer.sources.fetching import Fetcher
 from indexer.sources.iiif_documents import Mark, Painting
-from indexer.sources.iiif_sizes import base_of, service_of, sized_url, whole_url
-from indexer.sources.iiif_values import Node, id_of, is_a
+from indexer.sources.iiif_downloads import Downloads
+from indexer.sources.iiif_sizes import base_of, may_cut, service_of, typed
+from indexer.sources.iiif_values import Node, id_of, is_a, resolved
 
 MAX_DOCUMENT_BYTES = 100 * 10**6
 MAX_REGIONS = 200  # on one canvas
@@ -37,15 +38,14 @@ class IiifWalk:
         self._fetcher = fetcher
         self._report = report
         self._max_depth = max_depth
-        self._max_file_bytes = max_file_bytes
+        self._downloads = Downloads(fetcher, self._read, max_file_bytes)
         self._max_documents = max_documents
         self._visited: set[str] = set()
         self._keys: set[str] = set()
-        self._hosts_to_ask_first: set[str] = set()
 
     def manifests(self, document: Node, url: str) -> Iterator[list[tuple[Entry, Description]]]:
         if not is_a(document, "manifest", "collection"):
-            raise InvalidInput(f"{url} is JSON, but not a IIIF manifest or collection.")
+            raise InvalidInput(f"{url} is JSON, but {_not_importable(document)}.")
         self._visited |= {url, id_of(document)}
         return self._walk(document, url, 1)
 
@@ -68,7 +68,7 @@ class IiifWalk:
             page = self._follow(following, url) if following else None
 
     def _follow(self, reference: Node, base: str) -> tuple[Node, str] | None:
-        url = _resolved(base, id_of(reference))
+        url = resolved(base, id_of(reference))
         if url in self._visited:
             return None
         if len(self._visited) > self._max_documents:
@@ -83,7 +83,7 @@ class IiifWalk:
             return None
         if is_a(document, "manifest", "collection"):
             return document, url
-        self._miss(url, "not a IIIF manifest or collection")
+        self._miss(url, _not_importable(document))
         return None
 
     def _too_many(self) -> TooLarge:
@@ -126,10 +126,17 @@ class IiifWalk:
             annotations = shared[id_of(canvas)] + self._annotations(canvas, url)
             marks = [mark for it in annotations if (mark := documents.mark_of(it, canvas))]
             service = service_of(main.image)
+            if main.crop and not may_cut(service):
+                reason = (
+                    "the canvas shows a part of its image, which the server cannot cut out; "
+                    "the whole was imported, without regions"
+                )
+                self._report(Problem(name or key, reason))
+                main, marks = replace(main, crop=None), [it for it in marks if it.box is None]
             entry = Entry(
                 identifier(key),
                 identifier(name or key),
-                copy_to=partial(self._download, main, url),
+                copy_to=partial(self._downloads.download, main, url),
                 stamp=f"{base_of(service) if service else id_of(main.image)} {main.crop or ''}",
                 canvas=_link(address, canvas, main),
                 regions=self._regions(name, marks),
@@ -148,7 +155,7 @@ class IiifWalk:
         for page in documents.annotation_pages_of(holder):
             listed = documents.annotations_of(page)
             if listed is None:
-                url = _resolved(base, id_of(page))
+                url = resolved(base, id_of(page))
                 try:
                     listed = documents.annotations_of(self._read(url))
                 except BorsoError as error:
@@ -174,45 +181,18 @@ class IiifWalk:
             for box, same in by_box.items()
         )
 
-    def _download(self, painting: Painting, base: str, target: BinaryIO) -> None:
-        refusal = InvalidInput("The image has no address.")
-        tried = set()
-        for url in self._addresses(painting, base):
-            if url not in tried:
-                tried.add(url)
-                try:
-                    self._fetcher.download_picture(
-                        _resolved(base, url), target, self._max_file_bytes
-                    )
-                    return
-                except InvalidInput as error:
-                    refusal = error
-        raise refusal
 
-    def _addresses(self, painting: Painting, base: str) -> Iterator[str]:
-        """Best first. The service's own description costs a request, so it is asked for late."""
-        image, crop = painting.image, painting.crop
-        service = service_of(image)
-        if service:
-            root = _resolved(base, base_of(service))
-            host = "/".join(root.split("/")[:3])
-            if host not in self._hosts_to_ask_first and (url := sized_url(service, image, crop)):
-                yield url
-                self._hosts_to_ask_first.add(host)
-            try:
-                service = {**service, **self._read(f"{root}/info.json"), "id": root}
-            except InvalidInput:
-                service = {**service, "id": root}
-            if url := sized_url(service, image, crop):
-                yield url
-        if id_of(image):
-            yield id_of(image)
-        if service:
-            yield whole_url(service)
+def _not_importable(document: Node) -> str:
+    kind = document.get("type") or document.get("@type")
+    cause = f"its type is {kind!r:.80}" if kind else "it has no type"
+    if document.get("protocol") == "http://iiif.io/api/image":
+        cause = "it is one image's info.json"
+    return f"not a IIIF manifest or collection: {cause}"
 
 
 def _link(manifest: str, canvas: Node, painting: Painting) -> dict[str, Any]:
     width, height = documents.size_of(canvas)
+    service = service_of(painting.image)
     return {
         "manifest": manifest,
         "canvas": id_of(canvas) or manifest,
@@ -220,12 +200,5 @@ def _link(manifest: str, canvas: Node, painting: Painting) -> dict[str, Any]:
         "height": height,
         "area": list(painting.area or (0, 0, width, height)),
         "image": id_of(painting.image),
-        "service": service_of(painting.image),
-    }
-
-
-def _resolved(base: str, address: str) -> str:
-    try:
-        return address if urlsplit(address).scheme else urljoin(base, address)
-    except ValueError:
-        return address
+        "service": service and typed(service),
+    } | ({"crop": list(painting.crop)} if painting.crop else {})

@@ -135,7 +135,7 @@ def _stated_fields(node: Node, labels: dict[str, list[str]]) -> dict[str, list[s
     for name, value in stated:
         if name.casefold() == "title":
             name, value = "other titles", [labels["other titles"], value]
-            value = [text for text in texts(value) if text not in labels["title"]]
+            value = [text for text in texts(value) if text.split() != labels["title"][0].split()]
         if values := texts(value):
             name = next((known for known in fields if known.casefold() == name.casefold()), name)
             fields[name] = list(dict.fromkeys(fields.get(name, []) + values))

@@ -40,13 +40,24 @@ def level_of(service: Node) -> int:
     return int(level[1]) if level else 0
 
 
+def may_cut(service: Node | None) -> bool:
+    """A manifest need not state the level, and then only the service itself can tell."""
+    return service is not None and "level0" not in " ".join(_declarations(service))
+
+
+def typed(service: Node) -> Node:
+    """As a version 3 manifest must describe it: with a type, which stands in for its context."""
+    kept = {name: it for name, it in service.items() if name not in ("@context", "@type", "type")}
+    return kept | {"type" if "id" in service else "@type": f"ImageService{version_of(service)}"}
+
+
 def sized_url(service: Node, image: Node, crop: Box | None = None) -> str | None:
     """None if that takes more than this description of the service tells."""
     width, height = size_of(service) if all(size_of(service)) else size_of(image)
-    if level_of(service) == 0 and "sizeByW" not in _supported(service):
-        return _listed_url(service, width, height)
+    if level_of(service) == 0 and (crop or "sizeByW" not in _supported(service)):
+        return None if crop else _listed_url(service, width, height)
     region = "full"
-    if crop and level_of(service):
+    if crop:
         region, (width, height) = ",".join(map(str, crop)), crop[2:]
     if not (width and height):
         return None

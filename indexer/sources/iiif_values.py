@@ -3,6 +3,7 @@
 import html
 import re
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 from borso.imaging.source import Box
 from indexer.sources.entries import composed
@@ -28,6 +29,13 @@ def nodes(value: Any) -> list[Node]:
 def id_of(node: Node) -> str:
     value = node.get("id") or node.get("@id")
     return _UNSTORABLE.sub("", value).strip() if isinstance(value, str) else ""
+
+
+def resolved(base: str, address: str) -> str:
+    try:
+        return address if urlsplit(address).scheme else urljoin(base, address)
+    except ValueError:
+        return address
 
 
 def words_in(value: Any) -> set[str]:

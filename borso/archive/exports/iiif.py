@@ -131,30 +131,23 @@ def _canvas(
     image: Image, regions: list[Image], api: str, authorities: dict[str, str | None]
 ) -> Node:
     place, address = _place(image, api), f"{api}/images/{image.id}"
-    body: Node = {"id": f"{address}/thumbnail?size={PREVIEW_SIZE}", "format": "image/jpeg"}
-    if place.get("image"):  # the publisher's own, which a viewer can show without a key
-        body = {"id": place["image"]} | (
-            {"service": [place["service"]]} if place["service"] else {}
-        )
     target = place["canvas"]
     if place["area"] != [0, 0, place["width"], place["height"]]:
         target += "#xywh=" + ",".join(map(str, place["area"]))
-    painting = {"id": f"{address}/painting", "type": "Annotation", "motivation": "painting"}
+    painting: Node = {"id": f"{address}/painting", "type": "Annotation", "motivation": "painting"}
+    painting |= {"body": _painted(place, address), "target": target}
     painting_page = {"id": f"{address}/paintings", "type": "AnnotationPage"}
     canvas = {
         "id": place["canvas"],
         "type": "Canvas",
-        "label": {"none": [_plain(image.name)]},
+        "label": {"none": [image.name]},
         "width": place["width"],
         "height": place["height"],
-        "items": [
-            painting_page
-            | {"items": [painting | {"body": body | {"type": "Image"}, "target": target}]}
-        ],
+        "items": [painting_page | {"items": [painting]}],
     }
     if image.metadata:
         canvas["metadata"] = [
-            {"label": {"none": [_plain(field)]}, "value": {"none": list(map(_plain, values))}}
+            {"label": {"none": [field]}, "value": {"none": list(map(_plain, values))}}
             for field, value in image.metadata.items()
             if (values := value if isinstance(value, list) else [value])
         ]
@@ -169,7 +162,22 @@ def _canvas(
     return canvas
 
 
+def _painted(place: Node, address: str) -> Node:
+    """The publisher's own image if there is one, which a viewer can show without a key."""
+    if not place.get("image"):
+        preview = f"{address}/thumbnail?size={PREVIEW_SIZE}"
+        return {"id": preview, "type": "Image", "format": "image/jpeg"}
+    body = {"id": place["image"], "type": "Image"}
+    if place["service"]:
+        body["service"] = [place["service"]]
+    if "crop" not in place:
+        return body
+    selector = {"type": "ImageApiSelector", "region": ",".join(map(str, place["crop"]))}
+    part = {"id": f"{address}/part", "type": "SpecificResource"}
+    return part | {"source": body, "selector": selector}
+
+
 def _plain(value: Any) -> str:
-    """Viewers render values as HTML."""
+    """Viewers render values as HTML. In labels, IIIF forbids it."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return f"<span>{html.escape(text)}</span>" if "<" in text else text

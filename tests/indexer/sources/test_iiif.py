@@ -130,6 +130,49 @@ def test_a_limit_that_only_the_service_states_is_learnt_once(site, fetcher):
     assert len(site.refused) == 1
 
 
+def test_a_refused_part_of_an_image_is_not_replaced_by_the_whole(site, fetcher):
+    url = site.manifest("/m", [1])
+    site.crop("/m", "100,0,600,300")
+    [(entry, _)], _, _ = walk(fetcher, site.pages["/m"], url)
+    assert downloaded_size(entry) == (600, 300)
+    site.pages["/image/3/1/1/100,0,600,300/max/0/default.jpg"] = [(403, {}, b"")] * 9
+    with pytest.raises(InvalidInput, match="403"):
+        downloaded_size(entry)
+
+
+def test_a_part_that_the_server_cannot_cut_is_reported_and_marks_no_regions(site, fetcher):
+    url = site.manifest("/m", [1], level=0)
+    site.crop("/m", "100,0,600,300")
+    canvas = site.pages["/m"]["items"][0]
+    target = canvas["id"] + "#xywh=1,2,30,40"
+    tagging = {"motivation": "tagging", "body": {"value": "lion"}, "target": target}
+    canvas["annotations"] = [{"items": [tagging]}]
+    [(entry, _)], [problem], _ = walk(fetcher, site.pages["/m"], url)
+    assert (downloaded_size(entry), entry.regions) == ((1600, 160), ())
+    assert "cannot cut" in problem.reason
+
+
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [
+        ({"protocol": "http://iiif.io/api/image"}, "it is one image's info.json"),
+        ({"@type": "sc:Manifest."}, "its type is 'sc:Manifest.'"),
+        ({"items": []}, "it has no type"),
+    ],
+)
+def test_other_json_is_refused_with_its_cause(document, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        walk(Offline(), document)
+
+
+def test_a_title_that_differs_only_in_its_spaces_is_no_other_title():
+    manifest = {
+        "label": "Book\xa0of\nHours",
+        "metadata": [{"label": "Title", "value": "Book of Hours"}],
+    }
+    assert list(documents.metadata_of(manifest, {})) == ["title"]
+
+
 sides = st.integers(1, 30_000)
 
 
