@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from borso.imaging.decoding import IMAGE_SUFFIXES, PAGED_SUFFIXES
+from borso.imaging.decoding import IMAGE_SUFFIXES
 from borso.imaging.source import Box
 
-PICTURE_SUFFIXES = frozenset(IMAGE_SUFFIXES) | frozenset(PAGED_SUFFIXES)
+PICTURE_SUFFIXES = IMAGE_SUFFIXES
 SHEET_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".jsonl"})
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -93,7 +93,7 @@ def suffix_of(name: str) -> str:
 
 def why_not_a_picture(name: str) -> str | None:
     suffix = suffix_of(name)
-    if suffix in PICTURE_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES:
         return None
     if suffix in SHEET_SUFFIXES - {".txt"}:
         return "a spreadsheet: name it as metadata to describe the images with it"

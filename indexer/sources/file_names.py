@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from borso.archive.imports import is_url
 from borso.errors import InvalidInput
-from indexer.sources.entries import PICTURE_SUFFIXES, folded, suffix_of
+from borso.imaging.decoding import IMAGE_SUFFIXES
+from indexer.sources.entries import folded, suffix_of
 from indexer.sources.sheets import values_of
 
 _MOST_NAMESAKES = 20  # enough to tell that a name is ambiguous
@@ -34,7 +35,7 @@ def path_in(cell: str) -> str:
 
 def without_suffix(path: str) -> str:
     """A sheet often names the TIFF master of the JPEG that is at hand."""
-    return path[: path.rfind(".")] if suffix_of(path) in PICTURE_SUFFIXES else path
+    return path[: path.rfind(".")] if suffix_of(path) in IMAGE_SUFFIXES else path
 
 
 def _tails(path: str) -> Iterator[str]:
@@ -86,7 +87,7 @@ class FileNames:
                 values += [(row, value) for value in values_of(cell)]
         paths = [(row, path_in(value)) for row, value in values]
         exact = len(pairing.rows_of)
-        file_names = exact + sum(suffix_of(path) in PICTURE_SUFFIXES for _, path in paths)
+        file_names = exact + sum(suffix_of(path) in IMAGE_SUFFIXES for _, path in paths)
         pairing.by_key = 2 * file_names <= exact + len(paths)
         if pairing.by_key or self.pattern:
             self._pair_keys(values, pairing)

@@ -6,7 +6,8 @@ from typing import BinaryIO
 from urllib.parse import unquote
 
 from borso.archive.imports import is_url
-from indexer.sources.entries import PICTURE_SUFFIXES, Entry, Listing, identifier, suffix_of
+from borso.imaging.decoding import IMAGE_SUFFIXES
+from indexer.sources.entries import Entry, Listing, identifier, suffix_of
 from indexer.sources.file_names import Pairing
 from indexer.sources.pairing import is_derivative
 from indexer.sources.sheets import Table, column_key, values_of
@@ -18,7 +19,7 @@ _OTHER_MEDIA = frozenset({".htm", ".html", ".json", ".mov", ".mp3", ".mp4", ".wa
 
 def has_paths(table: Table) -> bool:
     cells = (value for row in _sample(table) for cell in row for value in values_of(cell))
-    return any(not is_url(cell) and suffix_of(cell) in PICTURE_SUFFIXES for cell in cells)
+    return any(not is_url(cell) and suffix_of(cell) in IMAGE_SUFFIXES for cell in cells)
 
 
 def url_column(table: Table) -> int | None:
@@ -26,7 +27,7 @@ def url_column(table: Table) -> int | None:
     ranked = []
     for column, name in enumerate(table.columns):
         urls = [url for row in _sample(table) for url in values_of(row[column]) if is_url(url)]
-        count = sum(_suffix_of_url(url) in PICTURE_SUFFIXES for url in urls)
+        count = sum(_suffix_of_url(url) in IMAGE_SUFFIXES for url in urls)
         is_named = column_key(name) == "url" or any(w in name.lower() for w in _PICTURE_WORDS)
         # A column of licences repeats one address.
         if count or (is_named and 2 * len(set(urls)) > len(urls) and "right" not in name.lower()):
@@ -73,7 +74,8 @@ def url_entry(url: str, download: Callable[[str, BinaryIO], object]) -> Entry:
 
 
 def _suffix_of_url(url: str) -> str:
-    if "/wiki/" in url:  # the page about a file on Wikimedia Commons is named like the file
+    # The page about a file on Wikimedia Commons is named like the file.
+    if "/wiki/" in url and "/wiki/Special:" not in unquote(url):
         return ".html"
     return suffix_of(url.partition("?")[0].partition("#")[0])
 

@@ -13,7 +13,8 @@ from charset_normalizer import from_bytes
 
 from borso.archive.imports import is_url
 from borso.errors import InvalidInput, TooLarge
-from indexer.sources.entries import PICTURE_SUFFIXES, Problem, composed, folded, suffix_of
+from borso.imaging.decoding import IMAGE_SUFFIXES
+from indexer.sources.entries import Problem, composed, folded, suffix_of
 from indexer.sources.workbooks import visible_sheets
 from indexer.sources.zipped import open_zip
 
@@ -216,7 +217,7 @@ def _header_position(name: str, rows: list[NumberedRow]) -> int:
 
 def _reads_as_names(cells: list[str]) -> bool:
     names = [name for cell in cells if (name := cell.strip())]
-    if any(is_url(name) or suffix_of(name) in PICTURE_SUFFIXES for name in names):
+    if any(is_url(name) or suffix_of(name) in IMAGE_SUFFIXES for name in names):
         return False
     is_detail = names[0].endswith(":") and not names[-1].endswith(":")
     return not is_detail and 2 * sum(bool(_NUMBER.fullmatch(n)) for n in names) < len(names)

@@ -201,3 +201,11 @@ def test_a_short_sheet_finds_its_files_among_thousands_and_every_page_of_one():
     files = [f"box/{number}.tif" for number in range(5000)] + ["box/book.pdf"] * 30
     match = Catalogue([table("file,title 1.tif,A book.pdf,B")], Columns()).match(files)
     assert sorted(match.descriptions) == [1, *range(5000, 5030)]
+
+
+def test_wikidatas_links_to_files_are_pictures_and_the_pages_about_them_are_not():
+    wiki = "http://commons.wikimedia.org/wiki"
+    sheet = table(f"item,image Q1,{wiki}/Special:FilePath/Lion.jpg Q2,{wiki}/File:Ox.jpg")
+    listing, pairing = list_column(sheet, url_column(sheet), None, lambda url, target: None)
+    assert [entry.name for entry in listing.entries] == ["Lion.jpg"]
+    assert list(pairing.ambiguous) == [1]
