@@ -26,18 +26,12 @@ _SQLITE_PRAGMAS = (
 )
 # Both ends notice a vanished peer within a minute; otherwise its locks would be held for hours.
 _KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
-_POSTGRES_CONNECTION = {
-    **_KEEPALIVES,
-    "tcp_user_timeout": 60_000,
-    "connect_timeout": 5,
-    "options": " ".join(
-        [
-            *(f"-c tcp_{name}={value}" for name, value in _KEEPALIVES.items()),
-            "-c tcp_user_timeout=60000",
-            "-c jit=off",  # compiling a plan takes longer than any of our queries
-        ]
-    ),
-}
+_POSTGRES_CLIENT = {**_KEEPALIVES, "tcp_user_timeout": 60_000, "connect_timeout": 5}
+_POSTGRES_OPTIONS = (
+    *(f"-c tcp_{name}={value}" for name, value in _KEEPALIVES.items()),
+    "-c tcp_user_timeout=60000",
+    "-c jit=off",  # compiling a plan takes longer than any of our queries
+)
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _WRITER_LOCK = 0xB0250
 _POLL_SECONDS = 0.002
@@ -78,7 +72,9 @@ class Database:
                 address.set(drivername="postgresql+psycopg"),
                 max_overflow=32,
                 pool_pre_ping=True,
-                connect_args=_POSTGRES_CONNECTION,
+                # Whatever the server's default: a writer must see what came before its lock.
+                isolation_level="READ COMMITTED",
+                connect_args=_postgres_arguments(address),
                 **common,
             )
         else:
@@ -121,6 +117,13 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _postgres_arguments(address: sa.URL) -> dict[str, Any]:
+    """Our defaults, which give way to what the address says."""
+    ours = {name: value for name, value in _POSTGRES_CLIENT.items() if name not in address.query}
+    options = (*_POSTGRES_OPTIONS, *address.normalized_query.get("options", ()))
+    return ours | {"options": " ".join(options)}
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

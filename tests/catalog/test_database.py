@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -60,6 +61,15 @@ def test_one_indexer_holds_the_lock_and_a_former_holder_cannot_commit(open_with)
     with pytest.raises(LockLost), archive.database.write() as connection:
         first.confirm(connection)
     second.release()
+
+
+def test_the_addresss_own_options_count_but_cannot_make_a_writer_stale(new_postgres_database):
+    options = r"-c search_path=museum -c default_transaction_isolation=repeatable\ read"
+    address = sa.make_url(new_postgres_database()).update_query_dict({"options": options})
+    with closing(Database(address)) as database, database.write() as connection:
+        names = "search_path", "transaction_isolation", "jit"
+        shown = [connection.exec_driver_sql(f"SHOW {name}").scalar() for name in names]
+    assert shown == ["museum", "read committed", "off"]
 
 
 def test_a_wrong_database_address_is_named_without_its_password():
