@@ -8,10 +8,11 @@ from pathlib import Path
 from borso.catalog.words import comparable
 from borso.errors import InvalidInput
 from borso.evaluation.dataset import Dataset, Item
-from indexer.sources.entries import PICTURE_SUFFIXES, folded, suffix_of
+from borso.imaging.decoding import IMAGE_SUFFIXES
+from indexer.sources.entries import folded, suffix_of
 from indexer.sources.folder import list_folder, printable
 from indexer.sources.pairing import pair
-from indexer.sources.sheets import Table, read_table, values_of
+from indexer.sources.tables import Table, read_table, values_of
 
 _LABEL_COLUMNS = ("label", "labels", "tags", "tag", "class", "category")
 _HELD_OUT = {"train": False, "training": False} | dict.fromkeys(
@@ -48,7 +49,7 @@ def _pictures(folder: Path, leave_out: Path) -> tuple[dict[str, Path], dict[str,
     problems = {
         problem.item: problem.reason
         for problem in listing.problems
-        if problem.item.endswith("/") or suffix_of(problem.item) in PICTURE_SUFFIXES
+        if problem.item.endswith("/") or suffix_of(problem.item) in IMAGE_SUFFIXES
     }
     return {entry.name: entry.path for entry in listing.entries if entry.path}, problems
 

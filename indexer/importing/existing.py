@@ -16,7 +16,7 @@ from indexer.importing.describing import Subject, apply_descriptions
 from indexer.importing.syncing import BATCH
 from indexer.sources.catalogue import Catalogue
 from indexer.sources.file_names import Pairing
-from indexer.sources.sheets import Table
+from indexer.sources.tables import Table
 
 
 def describe_existing(run: Import, catalogue: Catalogue) -> None:

@@ -27,7 +27,8 @@ from indexer.sources.file_names import Pairing
 from indexer.sources.folder import entry_at, list_folder, printable
 from indexer.sources.iiif import MAX_DOCUMENT_BYTES, IiifWalk
 from indexer.sources.sheet_source import has_paths, list_column, url_column
-from indexer.sources.sheets import Table, read_bytes, read_rows, table_of
+from indexer.sources.sheets import read_bytes, read_rows
+from indexer.sources.tables import Table, table_of
 from indexer.sources.zipped import list_zip, open_zip
 
 

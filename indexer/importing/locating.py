@@ -9,8 +9,9 @@ from urllib.parse import unquote
 from borso.archive.imports import UPLOADED, checked_address, is_url
 from borso.catalog.store import disk_fault, scratch_file
 from borso.errors import InvalidInput
+from borso.imaging.decoding import IMAGE_SUFFIXES
 from indexer.importing.context import Import
-from indexer.sources.entries import PICTURE_SUFFIXES, SHEET_SUFFIXES, suffix_of
+from indexer.sources.entries import SHEET_SUFFIXES, suffix_of
 
 Kind = Literal["folder", "zip", "sheet", "iiif", "picture"]
 
@@ -48,7 +49,7 @@ def kind_of(path: Path, name: str) -> Kind:
     if not path.is_file() or not os.access(path, os.R_OK):
         raise InvalidInput(f"{path} cannot be read.")
     suffix = suffix_of(name)
-    if suffix in PICTURE_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES:
         return "picture"
     if suffix in SHEET_SUFFIXES:
         return "sheet"

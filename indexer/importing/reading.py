@@ -7,9 +7,9 @@ from pathlib import Path
 
 from borso.archive.entries import File
 from borso.archive.originals import file_hash, file_stamp
-from borso.archive.uploads import store_file
+from borso.archive.uploads import checked_size, store_file
 from borso.catalog.store import disk_fault, scratch_file
-from borso.errors import BorsoError, InvalidInput, TooLarge, Unavailable, UnreadableImage
+from borso.errors import BorsoError, InvalidInput, Unavailable, UnreadableImage
 from borso.imaging.decoding import PAGED_SUFFIXES, format_of, page_count
 from indexer.importing.context import Import
 from indexer.sources.entries import Entry, suffix_of
@@ -56,11 +56,9 @@ def assumed_content(entry: Entry) -> Content:
 
 
 def _read_in_place(run: Import, entry: Entry, path: Path) -> Content:
-    most = run.archive.settings.max_file_bytes
     try:
         status = path.stat()  # first, so that a file still being written is read again next time
-        if status.st_size > most:
-            raise TooLarge(f"The file has {status.st_size:,} bytes; the limit is {most:,}.")
+        checked_size(run.archive, status.st_size)
         if location_of(entry) or run.request.dry_run:
             file = File(file_hash(path), status.st_size)
         else:

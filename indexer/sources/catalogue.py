@@ -10,7 +10,7 @@ from indexer.sources.entries import Description, Problem, folded, identifier
 from indexer.sources.file_names import Pairing
 from indexer.sources.joining import join_tables
 from indexer.sources.pairing import pair
-from indexer.sources.sheets import Table, values_of
+from indexer.sources.tables import Table, values_of
 
 _RECORD_COLUMNS = ("record", "record id", "object id", "object number", "inventory number")
 _YES = frozenset({"1", "1.0", "true", "t", "yes", "y", "x", "public", "ja", "wahr", "oui", "vrai"})

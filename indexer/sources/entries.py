@@ -11,7 +11,6 @@ from typing import Any, BinaryIO
 from borso.imaging.decoding import IMAGE_SUFFIXES
 from borso.imaging.source import Box
 
-PICTURE_SUFFIXES = IMAGE_SUFFIXES
 SHEET_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".jsonl"})
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -11,7 +11,7 @@ from borso.archive.imports import is_url
 from borso.errors import InvalidInput
 from borso.imaging.decoding import IMAGE_SUFFIXES
 from indexer.sources.entries import folded, suffix_of
-from indexer.sources.sheets import values_of
+from indexer.sources.tables import values_of
 
 _MOST_NAMESAKES = 20  # enough to tell that a name is ambiguous
 _BOUNDARY = re.compile(r"[_\-\s(]|\.(?!\d)")  # 67.265 is not the key of 67.265.9

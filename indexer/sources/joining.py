@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from borso.errors import InvalidInput, TooLarge
 from indexer.sources.entries import folded
-from indexer.sources.sheets import Table, column_key, distinct_names
+from indexer.sources.tables import Table, column_key, distinct_names
 
 _MAX_GROWTH = 20  # rows out for each row in
 

@@ -14,7 +14,7 @@ from indexer.sources.file_names import (
     compiled_pattern,
     without_suffix,
 )
-from indexer.sources.sheets import Table, values_of
+from indexer.sources.tables import Table, values_of
 
 _SAMPLE = 2000
 _DERIVATIVE = re.compile(r"thumb|small|preview|icon", re.IGNORECASE)

@@ -10,7 +10,7 @@ from borso.imaging.decoding import IMAGE_SUFFIXES
 from indexer.sources.entries import Entry, Listing, identifier, suffix_of
 from indexer.sources.file_names import Pairing
 from indexer.sources.pairing import is_derivative
-from indexer.sources.sheets import Table, column_key, values_of
+from indexer.sources.tables import Table, column_key, values_of
 
 _SAMPLE = 500
 _PICTURE_WORDS = ("image", "img", "photo", "picture", "thumbnail", "scan")

@@ -51,7 +51,7 @@ def open_heic(source: Source) -> Page:
         import pillow_heif
     except ImportError:
         raise UnreadableImage(
-            "HEIC files need the `heic` extra: pip install 'borso[heic]', or save it as JPEG."
+            "HEIC files need the `heic` extra: pip install pillow-heif, or save it as JPEG."
         ) from None
     # libheif turns the picture upright by itself.
     picture = pillow_heif.open_heif(read_bytes(source), convert_hdr_to_8bit=True)

@@ -5,7 +5,7 @@ import pytest
 from borso.errors import InvalidInput
 from indexer.sources.catalogue import Catalogue, Columns
 from indexer.sources.sheet_source import list_column, url_column
-from indexer.sources.sheets import read_table, table_of
+from indexer.sources.tables import read_table, table_of
 from tests.shared_files import SHARED, needs_shared
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from borso.errors import InvalidInput, TooLarge
-from indexer.sources.sheets import read_table
+from indexer.sources.tables import read_table
 
 COLUMNS = ["File", "Number", "Title"]
 ROWS = [["a.jpg", "0012", "Café, 1794–1869"], ["b.jpg", "1976.310", 'The "Œuvre"; a|b']]
@@ -86,7 +86,8 @@ def test_what_cannot_be_read_names_its_cause(tmp_path, content, cause):
 
 
 def test_a_sheet_past_a_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("indexer.sources.sheets.MAX_CELLS", 8)
+    for module in ("sheets", "tables"):
+        monkeypatch.setattr(f"indexer.sources.{module}.MAX_CELLS", 8)
     with pytest.raises(TooLarge, match="8 cells"):
         read(tmp_path, CLEAN.encode())
     with pytest.raises(TooLarge):
