@@ -47,6 +47,12 @@ export function retryFailures() {
 
 export const forgetFailures = () => update({ failures: [] });
 
+/** As in an import, a ZIP or JSON file that lies in a folder is not opened. */
+function kindOf(path) {
+  if (SHEET.test(path)) return "sheet";
+  return BUNDLE.test(path) && !path.includes("/") ? "bundle" : "picture";
+}
+
 /** `given` are `{ file, path }`; `options` are those of POST /imports. */
 export function sendFiles(given, options) {
   const kept = given.filter(({ path }) => !CLUTTER.test(path));
@@ -55,27 +61,28 @@ export function sendFiles(given, options) {
     kept.filter(({ path }) => path.includes("/")).map(({ path }) => path.split("/")[0]),
   );
   const [folder] = tops.size === 1 ? tops : [];
-  const files = kept
-    .map(({ file, path }) => new File([file], folder ? path.replace(`${folder}/`, "") : path))
-    .sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
-  const sheets = files.filter(({ name }) => SHEET.test(name));
-  const bundles = files.filter(({ name }) => BUNDLE.test(name) && !folder);
-  const others = new Set([...sheets, ...bundles]);
-  const pictures = files.filter((file) => !others.has(file));
+  const loose = kept.filter(({ path }) => !path.includes("/"));
+  const filesOf = (wanted, among = kept) =>
+    among
+      .filter(({ path }) => kindOf(path) === wanted)
+      .map(({ file, path }) => new File([file], folder ? path.replace(`${folder}/`, "") : path))
+      .sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+  const [pictures, bundles, sheets] = ["picture", "bundle", "sheet"].map((kind) => filesOf(kind));
   const collection = options.collection || folder || (pictures.length ? "default" : null);
 
   const step = (path, file, more) => ({
     name: file.name,
-    send: () => call("POST", path, { form: { ...more, file, collection } }),
+    send: () => call("POST", path, { form: { ...more, file } }),
   });
-  enqueue(pictures.map((file) => step("/images", file)));
-  enqueue(bundles.map((file) => step("/imports", file, { ...options, metadata: sheets })));
+  enqueue(pictures.map((file) => step("/images", file, { collection })));
+  const metadata = filesOf("sheet", loose); // one within a folder describes only that folder
+  enqueue(bundles.map((file) => step("/imports", file, { ...options, metadata })));
   if (sheets.length && (pictures.length || !bundles.length)) {
-    enqueue([step("/imports", sheets[0], { ...options, metadata: sheets.slice(1) })]);
+    enqueue([step("/imports", sheets[0], { ...options, collection, metadata: sheets.slice(1) })]);
   }
   if (options.illustrations && pictures.length) {
     const send = () => post(`/collections/${encodeURIComponent(collection)}/illustrations`);
     enqueue([{ name: "Finding illustrations", send }]);
   }
-  return files.length;
+  return kept.length;
 }
