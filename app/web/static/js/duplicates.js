@@ -1,9 +1,9 @@
 // Groups of images that are copies of one another.
 
 import { get } from "./core/api.js";
-import { button, el, emptyState, fill, pageHead, pause } from "./core/dom.js";
+import { button, clamp, el, emptyState, fill, pageHead, pause } from "./core/dom.js";
 import { iconButton } from "./core/icons.js";
-import { refresh } from "./core/router.js";
+import { redraw } from "./core/router.js";
 import { may } from "./core/session.js";
 import { count } from "./core/words.js";
 import { PictureGrid } from "./parts/grid.js";
@@ -12,30 +12,40 @@ import { linkedPicture } from "./parts/tiles.js";
 import { moveToTrash } from "./parts/trashing.js";
 
 const PAGE = 24;
+const MOST_AT_ONCE = 1000;
+const ANSWER_AWAITED_MS = 1000;
 const LEAD = "The same picture more than once: copied, resized or saved again.";
 
 export default async function duplicatesPage({ signal, memory }) {
-  const [list, foot, note] = [el("ul.groups"), el("div.foot"), el("p.muted", { role: "status" })];
-  const fetchFrom = (offset) => get("/duplicates", { limit: PAGE, offset }, signal);
+  const [list, foot] = [el("ul.groups"), el("div.foot")];
+  const note = el("p.muted", { role: "status" }, "Comparing the images…");
 
-  function show(answer, earlier = []) {
+  async function load(offset, limit) {
+    const answer = await get("/duplicates", { limit, offset }, signal);
     const { groups, total, next_offset: next, unexamined } = answer;
-    memory.answer = { ...answer, groups: [...earlier, ...groups] };
-    if (!earlier.length) fill(list);
+    if (!offset) fill(list);
     list.append(...groups.map(groupCard));
+    memory.shown = clamp(list.children.length, PAGE, MOST_AT_ONCE);
     const waiting = unexamined ? ` so far. ${count(unexamined, "image")} still to compare…` : "";
     fill(note, (total || unexamined) && count(total, "group") + waiting);
-    const more = async () => show(await fetchFrom(next), memory.answer.groups);
-    if (unexamined)
-      pause(1500)
-        .then(() => fetchFrom(0))
-        .then(show);
-    else if (!total)
+    if (unexamined) {
+      fill(foot);
+      // Images are compared only while a request is open, so the next follows at once.
+      loadShown();
+    } else if (!total) {
       fill(foot, emptyState("No duplicates", "Every picture is in the archive once."));
-    else fill(foot, next !== null && button("Show more", more, { id: "more" }));
+    } else {
+      fill(foot, next !== null && button("Show more", () => load(next, PAGE), { id: "more" }));
+    }
   }
 
-  show(memory.answer ?? (await fetchFrom(0)));
+  const loadShown = () =>
+    load(0, memory.shown ?? PAGE).catch(({ message }) =>
+      fill(note, message, " ", button("Try again", loadShown, { class: "link" })),
+    );
+
+  // Coming back, the page waits for its groups, so that it can be scrolled to where it was.
+  await (memory.shown ? loadShown() : Promise.race([loadShown(), pause(ANSWER_AWAITED_MS)]));
   return el("div.page", pageHead("Duplicates", LEAD), note, list, foot);
 }
 
@@ -43,7 +53,7 @@ function groupCard({ images }) {
   function tile(image, side) {
     const note = `${image.width} × ${image.height} · ${image.collection}`;
     const discard = iconButton("trash", "Move to the trash", () =>
-      moveToTrash([image.id]).then(refresh),
+      moveToTrash([image.id]).then(redraw),
     );
     // Copies share a title; their files' names tell them apart.
     return [

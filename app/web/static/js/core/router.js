@@ -26,6 +26,9 @@ export function refresh() {
   return render();
 }
 
+/** Draws the page again from what it remembers, so that a long list keeps its place. */
+export const redraw = () => render();
+
 /**
  * `choose(page)` gives a function of `{ params, signal, memory }` that resolves to the page's
  * element. `signal` aborts on leaving; `memory` is handed back on returning by Back or Forward.

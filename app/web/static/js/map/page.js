@@ -9,6 +9,7 @@ import { count, number } from "../core/words.js";
 import { PictureGrid } from "../parts/grid.js";
 import { askForTag } from "../parts/tagging.js";
 import { imageAddress, picture } from "../parts/tiles.js";
+import { lessTrashed } from "../parts/trashing.js";
 import {
   changed,
   fetchImages,
@@ -31,7 +32,9 @@ async function fetchMap(query, signal) {
 
 export default async function mapPage({ params, signal, memory }) {
   const query = readQuery(params);
-  const { points, total } = (memory.map ??= await fetchMap(query, signal));
+  const points = memory.map
+    ? lessTrashed(memory.map.points)
+    : (memory.map = await fetchMap(query, signal)).points;
   if (!points.length) {
     const state = emptyState("Nothing to map yet", "Images appear here once they are indexed.");
     return el("div.page", el("h1.unseen", "Map"), state);
@@ -72,10 +75,11 @@ export default async function mapPage({ params, signal, memory }) {
     lasso,
     button("Select all in view", () => choose(map.inView)),
   );
-  choose(memory.chosen ?? []);
+  choose(lessTrashed(memory.chosen ?? []));
   if (memory.view) map.view.resume(memory.view);
   memory.view = map.view;
 
+  const total = memory.map.total - (memory.map.points.length - points.length);
   const ofSearch = isRanked(query) || isFiltered(query);
   const sample = points.length < total ? `A sample of ${number(points.length)} of ` : "";
   const what = `${sample}${count(total, ofSearch ? "result" : "image")}. Those that look alike lie together. `;

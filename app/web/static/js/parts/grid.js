@@ -15,7 +15,11 @@ export class PictureGrid extends HTMLElement {
   #tiles = new Map();
   #options;
   #width;
-  #resizing = new ResizeObserver(() => this.clientWidth !== this.#width && this.#layOut());
+  // It also fires once on connecting, by when the router has restored the scroll. No scroll event
+  // tells of that if the page ends where the one before it stood.
+  #resizing = new ResizeObserver(() =>
+    this.clientWidth === this.#width ? this.#draw() : this.#layOut(),
+  );
 
   /** `tile(image, side, index)` builds a tile. `onEnd` is called when the end comes near. */
   constructor(images, { label, tile, rowHeight = 220, captions = true, onEnd }) {

@@ -4,7 +4,7 @@ import { forEach, patch } from "../core/api.js";
 import { button, el, fill } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { ask, notify } from "../core/notices.js";
-import { refresh } from "../core/router.js";
+import { redraw } from "../core/router.js";
 import { may } from "../core/session.js";
 import { count, number, titleOf } from "../core/words.js";
 import { MOST_IDS, askForExport } from "./exporting.js";
@@ -35,7 +35,7 @@ export class Selection {
       event.preventDefault();
       this.#toggle(Number(event.target.closest(".tile").dataset.index), event.shiftKey);
     });
-    this.#draw();
+    this.set(this.images); // less any that have left the grid since
   }
 
   get images() {
@@ -86,7 +86,7 @@ export class Selection {
       this.#actions(images),
       may("viewer") && ids.length <= MOST_IDS && button("Export…", exporting),
       may("curator") && button("Visibility…", () => askForVisibility(ids)),
-      may("curator") && button("Delete", () => moveToTrash(ids).then(refresh)),
+      may("curator") && button("Delete", () => moveToTrash(ids).then(redraw)),
       iconButton("close", "Clear the selection", clear),
     );
   }

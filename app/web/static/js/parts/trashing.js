@@ -3,8 +3,11 @@ import { notify } from "../core/notices.js";
 import { refresh } from "../core/router.js";
 import { count } from "../core/words.js";
 
-/** Results that Back returns to are not fetched again, so they leave these out themselves. */
-export const trashed = new Set();
+const trashed = new Set();
+
+/** For remembered answers, which are not fetched again. Regions go with their page. */
+export const lessTrashed = (images) =>
+  images.filter(({ id, parent }) => !trashed.has(id) && !trashed.has(parent));
 
 export async function restore(ids) {
   await forEach(ids, async (id) => {

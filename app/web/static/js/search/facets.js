@@ -7,7 +7,7 @@ import { fieldLabel, number } from "../core/words.js";
 import { changed } from "./query.js";
 
 const SHOWN = 6;
-export const wide = matchMedia("(min-width: 801px)");
+const wide = matchMedia("(min-width: 801px)");
 let openOnPhone = false;
 
 function toggled(query, name, value) {

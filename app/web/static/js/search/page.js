@@ -7,7 +7,7 @@ import { may, session } from "../core/session.js";
 import { watchStatus } from "../core/status.js";
 import { count } from "../core/words.js";
 import { MOST_IDS, askForExport } from "../parts/exporting.js";
-import { trashed } from "../parts/trashing.js";
+import { lessTrashed } from "../parts/trashing.js";
 import { searchBar } from "./bar.js";
 import { facetPanel, filterChips } from "./facets.js";
 import { optionsMenu } from "./options.js";
@@ -25,16 +25,15 @@ export default async function searchPage({ params, signal, memory }) {
   const countFacets = () =>
     get("/facets", { ...filtersOf(query), limit: 40 }, signal).catch(() => null);
   const counting = countFacets();
+  if (memory.found) memory.found.images = lessTrashed(memory.found.images);
   const [answer, picture] = await Promise.allSettled([
-    memory.found ?? fetchImages(query, null, FIRST_PAGE, signal),
+    memory.found?.images.length ? memory.found : fetchImages(query, null, FIRST_PAGE, signal),
     pictureOf(query, signal),
   ]);
   signal.throwIfAborted();
   const found = answer.value;
   if (found?.images.length) {
-    memory.found = Object.assign(found, {
-      images: found.images.filter(({ id }) => !trashed.has(id)),
-    });
+    memory.found = found;
   } else if (found && may("curator") && !isRanked(query) && !isFiltered(query)) {
     return location.replace(address("add"));
   }
@@ -44,10 +43,13 @@ export default async function searchPage({ params, signal, memory }) {
   const side = el("aside", { "aria-label": "Refine the search" }, panels);
   function showFacets(facets) {
     if (!facets) return;
+    memory.facets = facets;
     fill(side, panels, facetPanel(query, facets));
     if (!isRanked(query)) fill(heading, count(facets.total, "image"));
   }
   addEventListener("tagged", () => countFacets().then(showFacets), { signal });
+  // Without the panel the grid would be wider, and a remembered scroll would land elsewhere.
+  showFacets(memory.facets);
   await Promise.race([counting.then(showFacets), pause(FACETS_AWAITED_MS)]);
 
   const summary = el(

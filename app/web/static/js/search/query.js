@@ -21,7 +21,7 @@ export function readQuery(params) {
 }
 
 export const filtersOf = (query) => pick(query, FILTERS);
-export const hasPicture = (query) => Boolean(query.image || query.upload);
+const hasPicture = (query) => Boolean(query.image || query.upload);
 export const exampleCount = (query) => hasPicture(query) + Boolean(query.text) + query.like.length;
 export const isRanked = (query) => exampleCount(query) > 0;
 export const isFiltered = (query) => FILTERS.some((name) => query[name]?.length);
