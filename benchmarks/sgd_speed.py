@@ -1,6 +1,6 @@
 """The SGD solver against scikit-learn's SGDClassifier on `architecture`: same epochs, one core.
 
-    python -m benchmarks.sgd_speed [--vectors FILE.npy] [--epochs 10] [--runs 3]
+    python -m benchmarks.sgd_speed [--vectors FILE.npy] [--epochs 30] [--runs 3]
 
 Borso's time includes centring the stored float16 vectors; scikit-learn is given them ready. The
 first run encodes the 5,404 images, and `--vectors` keeps them for the next.
@@ -21,8 +21,8 @@ from benchmarks.service import labels
 from borso.concepts.evidence import Evidence
 from borso.concepts.examples import Examples, centred_units
 from borso.concepts.quality import mean_average_precision
-from borso.concepts.sgd import solve
-from borso.concepts.training import EPOCHS, train
+from borso.concepts.sgd import EPOCHS, solve
+from borso.concepts.training import train
 
 LAMBDA = 1e-5  # the paper's choice; scikit-learn keeps its own default
 

@@ -13,6 +13,10 @@ class UnreadableImage(InvalidInput):
     """A file is empty, damaged or not an image."""
 
 
+class Damaged(BorsoError):
+    """Something that Borso stored does not read as it was written."""
+
+
 class TooLarge(BorsoError):
     """An input is past a stated limit."""
 

@@ -23,6 +23,7 @@ _STATUS: dict[type, int] = {
     errors.TooLarge: 413,
     errors.InvalidInput: 422,
     errors.Busy: 429,
+    errors.Damaged: 500,
     errors.Unavailable: 503,
     errors.BorsoError: 400,
 }

@@ -14,8 +14,8 @@ from app.cli.terminal import opened_archive, print_json, print_table, printable
 from borso.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from borso.descriptors.contract import Progress
     from borso.evaluation.results import Results
+    from borso.progress import Progress
 
 commands = typer.Typer()
 

@@ -23,8 +23,8 @@ from borso.catalog.dump import read_only, write_dump
 from borso.catalog.migration import refuse_unknown, schema_version
 from borso.catalog.store import FolderStore, original_key
 from borso.catalog.tables import files
-from borso.descriptors.contract import Progress
 from borso.errors import Conflict, InvalidInput, NotFound, Unavailable
+from borso.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

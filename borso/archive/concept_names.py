@@ -7,12 +7,12 @@ import sqlalchemy as sa
 from borso.archive.jobs import RETRAIN_SECONDS, request_upkeep
 from borso.archive.metadata import touch
 from borso.archive.names import checked_name
+from borso.arrays import Ids
 from borso.catalog.columns import now
 from borso.catalog.concept_tables import concepts, decisions
 from borso.catalog.id_arrays import fetch_ids
 from borso.catalog.words import comparable
 from borso.errors import Conflict, InvalidInput, NotFound
-from borso.search.exact import Ids
 
 LONGEST_NAME = 300
 

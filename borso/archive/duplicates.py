@@ -4,7 +4,6 @@ Each image is examined once, against its few nearest neighbours in the index. Th
 to be copies are kept in the file store, so later calls examine only what is new.
 """
 
-import io
 import threading
 import time
 from collections import defaultdict
@@ -24,16 +23,15 @@ from borso.archive.originals import OriginalMissing, Picture
 from borso.archive.pictures import from_preview, load_pictures
 from borso.archive.scope import EVERYTHING, Scope, condition, scope_ids
 from borso.archive.snapshots import changes_since
+from borso.arrays import Ids, pack_arrays, read_arrays
 from borso.catalog.columns import among
 from borso.catalog.tables import files, images, pictures
 from borso.descriptors.presets import DEFAULT
-from borso.errors import UnreadableImage
+from borso.errors import Damaged, UnreadableImage
 from borso.imaging.previews import read_preview
 from borso.search.copies import Sketch, are_copies, sketch
-from borso.search.exact import Ids
 from borso.search.index import Selection
 from borso.search.ranking import nearest
-from borso.search.snapshot import DamagedSnapshot, read_arrays
 
 FOLDER = "duplicates"
 
@@ -131,8 +129,8 @@ class _Survey:
     def _take_in_saved(self, archive: Archive, descriptor: Descriptor) -> None:
         """Another process, or an earlier one, may have got further."""
         try:
-            saved = read_arrays(io.BytesIO(archive.store.get(_key(descriptor))))
-        except (FileNotFoundError, DamagedSnapshot):
+            saved = read_arrays(archive.store.get(_key(descriptor)))
+        except (FileNotFoundError, Damaged):
             return
         further = (saved["revision"], -len(saved["waiting"])) > (self.revision, -len(self.waiting))
         picture_id, sha256 = saved["witness"].tolist()
@@ -143,10 +141,9 @@ class _Survey:
 
     def _save(self, archive: Archive, descriptor: Descriptor) -> None:
         links = np.array([(picture, self.copies[picture]) for picture in self.copies], np.int64)
-        file = io.BytesIO()
-        witness = _witness(archive, sa.true())
-        np.savez(file, revision=self.revision, waiting=self.waiting, links=links, witness=witness)
-        archive.store.put(_key(descriptor), file.getvalue(), durable=False)
+        state = {"revision": self.revision, "waiting": self.waiting, "links": links}
+        packed = pack_arrays(state | {"witness": _witness(archive, sa.true())})
+        archive.store.put(_key(descriptor), packed, durable=False)
 
 
 def _witness(archive: Archive, which: sa.ColumnElement[bool]) -> list[str]:

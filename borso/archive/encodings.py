@@ -4,20 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from borso.archive.archive import Archive
 from borso.archive.descriptors import IMPORTED, Descriptor
 from borso.archive.scope import EVERYTHING, Scope, visible_row
+from borso.arrays import Halves, Ids
 from borso.catalog.columns import among
 from borso.catalog.database import next_revision
 from borso.catalog.id_arrays import fetch_ids
 from borso.catalog.tables import details, encodings, images, purged, vectors
 from borso.descriptors.contract import Encoding
 from borso.errors import Conflict
-
-Ids = NDArray[np.int64]
-Vectors = NDArray[np.float16]
 
 STORED_FLOAT = np.dtype("<f2")
 
@@ -65,7 +62,7 @@ def _load(
 
 def load_vectors(
     connection: sa.Connection, descriptor: Descriptor, image_ids: Iterable[int]
-) -> tuple[Ids, Vectors]:
+) -> tuple[Ids, Halves]:
     """Ids (n,) and vectors (n, dimension), in the order asked, less the deleted and unencoded."""
     found = _load(connection, vectors, descriptor, image_ids)
     flat = np.frombuffer(b"".join(found.values()), STORED_FLOAT)
@@ -86,7 +83,7 @@ def encoded_ids(connection: sa.Connection, descriptor: Descriptor) -> Ids:
 
 def vector_chunks(
     archive: Archive, descriptor: Descriptor, image_ids: Ids, chunk_bytes: int = 32 << 20
-) -> Iterator[tuple[Ids, Vectors]]:
+) -> Iterator[tuple[Ids, Halves]]:
     """`load_vectors` in bounded memory, each chunk in a transaction of its own."""
     start, count = 0, 32
     while start < len(image_ids):

@@ -16,13 +16,14 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors
 from borso.archive.scope import EVERYTHING, Scope, condition, scope_ids
 from borso.archive.snapshots import Edition
+from borso.arrays import Floats, Ids
 from borso.catalog.columns import among
 from borso.catalog.database import current_revision
 from borso.catalog.tables import images
 from borso.errors import Busy, Conflict, Unavailable
 from borso.search import shortlists
 from borso.search.diffusion import Graph
-from borso.search.exact import Floats, Ids, products
+from borso.search.exact import products
 from borso.search.index import Index, Selection
 from borso.search.projection import CODE_SIZE
 from borso.search.snapshot import Snapshot

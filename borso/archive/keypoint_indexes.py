@@ -11,12 +11,12 @@ from borso.archive import snapshots
 from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, encoder_of
 from borso.archive.snapshots import Edition
+from borso.arrays import Ids
 from borso.catalog.columns import among
 from borso.catalog.database import current_revision
 from borso.catalog.tables import details, encodings
-from borso.descriptors.contract import Progress
 from borso.descriptors.keypoints import KeypointEncoder, unpack_points
-from borso.search.exact import Ids
+from borso.progress import Progress
 from borso.search.keypoint_index import KeypointIndex
 
 _CHUNK = 200

@@ -11,16 +11,16 @@ from borso.archive import indexes
 from borso.archive.archive import Archive
 from borso.archive.query import vector_descriptor
 from borso.archive.scope import Scope, visibility
+from borso.arrays import Floats, Ids
 from borso.catalog.columns import among
 from borso.catalog.tables import images, pictures
-from borso.search.exact import Floats, Ids, best, widen
+from borso.search.exact import best, widen
 from borso.search.layout import lay_out
 from borso.search.projection import CODE_SIZE
+from borso.search.sampling import steady_lots
 
 USUAL_POINTS = 6000
 MOST_POINTS = 10_000
-
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ def draw_map(
         chosen = vector_descriptor(archive, connection, descriptor)
     kept = None if among_ids is None else np.asarray(among_ids, np.int64)
     selection = indexes.select(archive, chosen, scope, kept)
-    ids = _sample(selection.ids(), limit)
+    ids = selection.ids()
+    ids = np.sort(ids[best(steady_lots(ids), limit)])
     places = _laid_out(selection.index.codes(ids).astype(np.float16).tobytes())
     query = (
         sa.select(images.c.id, pictures.c.width, pictures.c.height)
@@ -72,8 +73,3 @@ def draw_map(
 def _laid_out(codes: bytes) -> Floats:
     """Remembered by content, so that tagging on the map does not have it laid out again."""
     return lay_out(widen(np.frombuffer(codes, np.float16).reshape(-1, CODE_SIZE)))
-
-
-def _sample(ids: Ids, limit: int) -> Ids:
-    """By a hash of the id, so that adding an image changes the sample by one at most."""
-    return np.sort(ids[best((ids.astype(np.uint64) * _GOLDEN).view(np.int64) >> 1, limit)])

@@ -14,11 +14,11 @@ from borso.archive.paging import batched
 from borso.archive.pictures import picture_of, query_preview, stored_preview
 from borso.archive.query import Query
 from borso.archive.scope import Scope
+from borso.arrays import Floats, Ids
 from borso.descriptors.contract import Encoding, TextEncoder
 from borso.descriptors.gaussian import symmetric_kl
 from borso.imaging.previews import Preview
 from borso.search import exact, ranking, shortlists
-from borso.search.exact import Floats, Ids
 from borso.search.index import Selection
 
 Ranked = tuple[Ids, NDArray[Any]]

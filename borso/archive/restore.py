@@ -22,8 +22,8 @@ from borso.catalog.dump import load_dump, refuse_if_used
 from borso.catalog.indexer_lock import IndexerLock
 from borso.catalog.migration import schema_version
 from borso.catalog.store import original_key
-from borso.descriptors.contract import Progress
 from borso.errors import Conflict, InvalidInput, Unavailable
+from borso.progress import Progress
 
 
 def restore(archive: Archive, folder: Path, progress: Progress) -> Manifest:

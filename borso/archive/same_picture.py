@@ -10,12 +10,12 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import choose_descriptor
 from borso.archive.keypoint_indexes import current_index, keypoint_encoder, picture_details
 from borso.archive.scope import Scope, condition
+from borso.arrays import Ids
 from borso.catalog.columns import among
 from borso.catalog.tables import images, pictures
 from borso.descriptors.contract import Pixels
 from borso.descriptors.keypoints import Keypoints
 from borso.imaging.source import Box
-from borso.search.exact import Ids
 from borso.search.geometry import Extent, Overlap, verify
 from borso.search.keypoint_index import Candidate
 

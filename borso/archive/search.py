@@ -14,11 +14,11 @@ from borso.archive.query import MOST_RESULTS, Metric, Query, descriptor_for
 from borso.archive.rankers import pictured, ranker
 from borso.archive.review import suggested_ids
 from borso.archive.scope import Scope
+from borso.arrays import Ids
 from borso.catalog.columns import among
 from borso.catalog.tables import images
 from borso.errors import Forbidden
 from borso.imaging.source import Box
-from borso.search.exact import Ids
 
 Hit = tuple[int, dict[str, Any]]
 """An image's id, and what its result adds to the image."""

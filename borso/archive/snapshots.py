@@ -13,14 +13,15 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import Descriptor, added_descriptors
 from borso.archive.encodings import changed_ids, encoded_ids, varied_ids, vector_chunks
 from borso.archive.jobs import request_upkeep
+from borso.arrays import Halves, Ids
 from borso.catalog.columns import among
 from borso.catalog.database import current_revision
 from borso.catalog.store import disk_fault, scratch_file
 from borso.catalog.tables import descriptors, images, vectors
-from borso.descriptors.contract import Progress
-from borso.search.exact import Halves, Ids
+from borso.errors import Damaged
+from borso.progress import Progress, quietly
 from borso.search.projection import Projection, fit, sample_size
-from borso.search.snapshot import DamagedSnapshot, Rows, Snapshot
+from borso.search.snapshot import Rows, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,6 @@ Saved = TypeVar("Saved")
 FOLDER = "indexes"
 
 _CHUNK_BYTES = 8 << 20
-
-
-def _quietly(activity: str, done: int, total: int) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def encode_rows(
     descriptor: Descriptor,
     projection: Projection,
     ids: Ids,
-    progress: Progress = _quietly,
+    progress: Progress = quietly,
 ) -> Rows:
     """A vector that changes meanwhile does no harm: its later revision has it read again."""
     parts, done = [], 0
@@ -99,7 +96,7 @@ def encode_rows(
 
 
 def build(
-    archive: Archive, descriptor: Descriptor, progress: Progress = _quietly
+    archive: Archive, descriptor: Descriptor, progress: Progress = quietly
 ) -> tuple[Snapshot, Edition]:
     """Fit new axes and cells to the stored vectors. No image is read."""
     with archive.database.read() as connection:
@@ -132,7 +129,7 @@ def load(archive: Archive, key: str, read: Callable[[IO[bytes]], Saved]) -> Save
     try:
         with archive.store.local(key) as path, path.open("rb") as file:
             return read(file)
-    except (FileNotFoundError, DamagedSnapshot) as error:
+    except (FileNotFoundError, Damaged) as error:
         pointing = descriptors.update().where(descriptors.c.snapshot == key)
         with archive.database.write() as connection:
             # Nothing points to a snapshot that has merely been replaced.

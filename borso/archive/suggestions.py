@@ -15,13 +15,13 @@ from borso.archive.history import current_states
 from borso.archive.models import Basis, OpenModel, open_model
 from borso.archive.pictures import query_preview
 from borso.archive.scope import EVERYTHING, visible_row
+from borso.arrays import Floats, Halves, Ids
 from borso.catalog.concept_tables import model_parts
 from borso.catalog.database import current_revision
 from borso.concepts.classifier import Classifier
 from borso.concepts.quality import LIKELY
 from borso.errors import Busy, Conflict
 from borso.imaging.source import Box, Source
-from borso.search.exact import Floats, Halves, Ids
 
 _CACHED_BYTES = 256 * 2**20
 _CACHED_IMAGES = 60_000

@@ -21,6 +21,7 @@ from borso.archive.models import GROWTH, NewPart, open_model, store_model
 from borso.archive.paging import batched
 from borso.archive.query import vector_descriptor
 from borso.archive.training_sets import Decided, TrainingSet, decided_images, draw, training_set
+from borso.arrays import Floats, Ids
 from borso.catalog.columns import update_rows
 from borso.catalog.concept_tables import concepts, decisions, models
 from borso.catalog.store import disk_fault
@@ -28,9 +29,9 @@ from borso.catalog.tables import images
 from borso.concepts.classifier import from_names
 from borso.concepts.spool import Spool
 from borso.concepts.training import train
-from borso.descriptors.contract import Progress, TextEncoder
+from borso.descriptors.contract import TextEncoder
 from borso.errors import Busy
-from borso.search.exact import Floats, Ids
+from borso.progress import Progress, quietly
 
 PART_SIZE = 100
 """Calibration grows with the square of the concepts that are trained together."""
@@ -69,7 +70,7 @@ def train_concepts(
     named: str | None = None,
     *,
     forced: bool = True,
-    progress: Progress = lambda *_: None,
+    progress: Progress = quietly,
     confirm: Callable[[sa.Connection], None] = lambda _: None,
 ) -> TrainingReport | None:
     """None if it was not `forced` and nothing has changed since the last training."""

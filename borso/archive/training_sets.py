@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from borso.archive.concept_names import decided_ids
+from borso.arrays import Ids
 from borso.catalog.columns import among
 from borso.catalog.concept_tables import decisions
 from borso.catalog.tables import images
 from borso.concepts.evidence import Labels, Reals
-from borso.search.exact import Ids
+from borso.search.sampling import steady_lots
 
 MOST_DECIDED = 10_000
 MOST_AT_RANDOM = 2_000
@@ -65,9 +66,7 @@ def draw(encoded: Ids, decided: Decided) -> tuple[Ids, Reals]:
     while (raised := with_quota(quota)).sum() > MOST_DECIDED:
         quota *= min(0.9, MOST_DECIDED / raised.sum())
     chances = np.maximum(chances, raised)
-    # A lot that depends only on the id keeps the sample steady from one training to the next.
-    lots = (encoded.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(11)) / 2.0**53
-    taken = lots < chances
+    taken = steady_lots(encoded) < chances
     return encoded[taken], 1 / chances[taken]
 
 

@@ -5,7 +5,7 @@ models, so a later Borso can load an earlier one's dump.
 """
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,7 @@ from borso.catalog.database import Database
 from borso.catalog.migration import refuse_unknown, upgrade, version_of
 from borso.catalog.terms import rebuild_words
 from borso.errors import Conflict, Unavailable
-
-Progress = Callable[[str, int, int], None]
+from borso.progress import Progress
 
 _FULL_TEXT = "term_words"
 _HOUSEKEEPING = {"counters", "descriptors", "jobs", "job_notes", "keys", "sessions"}

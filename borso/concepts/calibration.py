@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from borso.arrays import Floats
 from borso.concepts.evidence import Evidence, Reals
-from borso.search.exact import Floats
 
 _USUAL_PREVALENCE = 0.05
 _FEWEST_UNTAGGED_MATCHES = 6  # or three tags would be thought to exhaust a small archive

@@ -1,14 +1,14 @@
 """Trained concepts: from stored vectors to probabilities, and to plain arrays and back."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
 
+from borso.arrays import Floats, Halves, pack_arrays, read_arrays
 from borso.concepts.calibration import Calibration, uncalibrated
 from borso.concepts.evidence import Reals
 from borso.concepts.examples import centred_units
-from borso.search.exact import Floats, Halves, unit
+from borso.search.exact import unit
 
 # The log-odds that a picture shows what a name says, by its standard score among the archive's.
 _NAME_SLOPE, _NAME_BIAS = 2.5, -5.5
@@ -30,21 +30,18 @@ class Classifier:
         return self.calibration.probabilities(scores)
 
     def pack(self) -> bytes:
-        """A NumPy .npz file."""
         arrays = {
             **vars(self),
             **{f"calibration.{k}": v for k, v in vars(self.calibration).items()},
         }
         del arrays["calibration"]
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **arrays)
-        return file.getvalue()
+        return pack_arrays(arrays)
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Classifier":
-        with np.load(io.BytesIO(packed), allow_pickle=False) as file:
-            arrays = {name.removeprefix("calibration."): file[name] for name in file if "." in name}
-            return cls(file["centre"], file["weights"], file["biases"], Calibration(**arrays))
+        file = read_arrays(packed)
+        arrays = {name.removeprefix("calibration."): file[name] for name in file if "." in name}
+        return cls(file["centre"], file["weights"], file["biases"], Calibration(**arrays))
 
 
 def from_names(names: Floats, sample: Halves) -> Classifier:

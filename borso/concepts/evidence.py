@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.search.exact import Floats
+from borso.arrays import Floats, Mask
 
 Labels = NDArray[np.int8]
 Reals = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 DECISION_WEIGHT = 0.3
 """The solver's first steps are 1. At full weight they throw the bias across the whole margin."""

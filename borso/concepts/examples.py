@@ -8,7 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from borso.search.exact import Floats, Halves, unit, widen
+from borso.arrays import Floats, Halves
+from borso.search.exact import unit, widen
 
 Rows = NDArray[np.intp]
 

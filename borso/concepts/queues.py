@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from borso.arrays import Floats, Ids
 from borso.concepts.evidence import Reals
 from borso.concepts.quality import LIKELY
-from borso.search.exact import Floats, Ids
 
 Order = Literal["likely", "informative"]
 

@@ -17,10 +17,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from borso.arrays import Floats
 from borso.concepts.examples import Examples, Rows
-from borso.search.exact import Floats
 
-EPOCHS = 10
+EPOCHS = 30
 _FEW_COLUMNS = 32
 _TILE = 1024  # values of v that stay in the first-level cache while a block is added to them
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from borso.arrays import Mask
 from borso.concepts.calibration import calibrate
 from borso.concepts.classifier import Classifier
-from borso.concepts.evidence import Evidence, Labels, Mask, Reals
+from borso.concepts.evidence import Evidence, Labels, Reals
 from borso.concepts.examples import Examples, Rows, Vectors
 from borso.concepts.quality import LIKELY, Quality, average_precision
-from borso.concepts.sgd import solve
+from borso.concepts.sgd import EPOCHS, solve
 from borso.search.exact import TINY
 
 LAMBDAS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-7)
 """The paper's range. A tie goes to the earlier one."""
 FOLDS = 5
-EPOCHS = 30
 
 
 @dataclass(frozen=True)

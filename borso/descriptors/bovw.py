@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from borso.arrays import Floats, pack_arrays, read_arrays
 from borso.descriptors import dictionary
 from borso.descriptors.contract import Encoding, Pixels, Preparation
 from borso.descriptors.grid import Grid, regions
-from borso.descriptors.local import Described, Floats, describe
+from borso.descriptors.local import Described, describe
 
 WORDS = 1024
 
@@ -64,8 +65,8 @@ class BagOfWords:
 
 def prepare(name: str, preparation: Preparation) -> bytes:
     sample = dictionary.archive_sample(name, preparation)
-    return dictionary.to_bytes(learn(sample, WORDS, dictionary.COMPONENTS))
+    return pack_arrays(vars(learn(sample, WORDS, dictionary.COMPONENTS)))
 
 
 def load(name: str, parameters: bytes, models: Path) -> BagOfWords:
-    return BagOfWords(Vocabulary(**dictionary.from_bytes(parameters)), dictionary.grid_of(name))
+    return BagOfWords(Vocabulary(**read_arrays(parameters)), dictionary.grid_of(name))

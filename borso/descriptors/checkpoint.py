@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
-from borso.descriptors.contract import Progress
-from borso.descriptors.onnx_graph import Floats, Linear
+from borso.arrays import Floats
+from borso.descriptors.onnx_graph import Linear
 from borso.descriptors.transformer import Norm
 from borso.errors import InvalidInput, Unavailable
+from borso.progress import Progress
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when huggingface_hub is imported
 

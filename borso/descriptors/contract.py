@@ -13,11 +13,10 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from borso.progress import Progress
+
 Pixels = NDArray[np.uint8]
 """An upright sRGB picture, (height, width, 3)."""
-
-Progress = Callable[[str, int, int], None]
-"""Told what is being done, how much is done, and out of how much."""
 
 
 @dataclass(frozen=True)

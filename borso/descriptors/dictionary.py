@@ -1,15 +1,13 @@
-"""What the bag of words and the Fisher vector share: a sample, its PCA, k-means and storage."""
+"""What the bag of words and the Fisher vector share: a sample, its PCA and k-means."""
 
-import io
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
+from borso.arrays import Floats
 from borso.descriptors.contract import Pixels, Preparation
 from borso.descriptors.grid import Grid
-from borso.descriptors.local import Floats, describe
+from borso.descriptors.local import describe
 from borso.errors import Conflict
 
 LOCAL = "opponent-sift"
@@ -84,15 +82,3 @@ def cluster(points: Floats, count: int, seed: int) -> Floats:
     means = faiss.Kmeans(points.shape[1], count, niter=15, seed=seed, min_points_per_centroid=1)
     means.train(distinct)
     return np.asarray(means.centroids, np.float32)
-
-
-def to_bytes(dictionary: Any) -> bytes:
-    """Save a dataclass of arrays."""
-    file = io.BytesIO()
-    np.savez(file, **asdict(dictionary))
-    return file.getvalue()
-
-
-def from_bytes(parameters: bytes) -> dict[str, Floats]:
-    with np.load(io.BytesIO(parameters), allow_pickle=False) as arrays:
-        return dict(arrays)

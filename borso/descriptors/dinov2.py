@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from borso.arrays import Floats
 from borso.descriptors import transformer
 from borso.descriptors.checkpoint import Checkpoint, Release
 from borso.descriptors.contract import Encoder, Preparation
-from borso.descriptors.onnx_graph import Floats, Graph, Linear, Precision
+from borso.descriptors.onnx_graph import Graph, Linear, Precision
 from borso.descriptors.pretrained import Pretrained
 from borso.descriptors.tower import ImageEncoder, Tower
 from borso.descriptors.transformer import Block, Design, Mlp

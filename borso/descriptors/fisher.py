@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy import float32
 
+from borso.arrays import Floats, pack_arrays, read_arrays
 from borso.descriptors import dictionary
 from borso.descriptors.contract import Encoding, Pixels, Preparation
 from borso.descriptors.gaussian import signed_root
 from borso.descriptors.grid import Grid, regions
-from borso.descriptors.local import Described, Floats, describe
+from borso.descriptors.local import Described, describe
 
 GAUSSIANS = 64
 
@@ -95,8 +96,8 @@ class Fisher:
 
 
 def prepare(name: str, preparation: Preparation) -> bytes:
-    return dictionary.to_bytes(learn(dictionary.archive_sample(name, preparation), GAUSSIANS))
+    return pack_arrays(vars(learn(dictionary.archive_sample(name, preparation), GAUSSIANS)))
 
 
 def load(name: str, parameters: bytes, models: Path) -> Fisher:
-    return Fisher(Mixture(**dictionary.from_bytes(parameters)), dictionary.grid_of(name))
+    return Fisher(Mixture(**read_arrays(parameters)), dictionary.grid_of(name))

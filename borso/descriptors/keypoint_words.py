@@ -5,8 +5,7 @@ A *look* is a RootSIFT descriptor (Arandjelović and Zisserman, 2012) reduced by
 where it lies from that word (Babenko and Lempitsky's inverted multi-index, 2012).
 """
 
-import io
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +13,8 @@ import cv2
 import faiss
 import numpy as np
 from numpy.typing import NDArray
+
+from borso.arrays import pack_arrays, read_arrays
 
 DIMENSION = 48
 WORDS = 512**2
@@ -36,13 +37,11 @@ class Vocabulary:
     """A trained FAISS index, serialised."""
 
     def pack(self) -> bytes:
-        packed = io.BytesIO()
-        np.savez(packed, self.mean, self.axes, self.parities, self.empty_index)
-        return packed.getvalue()
+        return pack_arrays(asdict(self))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        return cls(*np.load(io.BytesIO(packed)).values())
+        return cls(*read_arrays(packed).values())
 
     def looks(self, descriptors: NDArray[np.uint8]) -> NDArray[np.int8]:
         """From (count, 128) to (count, DIMENSION)."""

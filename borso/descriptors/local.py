@@ -10,14 +10,13 @@ from functools import partial
 import cv2
 import numpy as np
 from numpy import float32
-from numpy.typing import NDArray
 
+from borso.arrays import Floats
 from borso.descriptors.contract import Pixels
 from borso.descriptors.grid import SIDE, Grid, Tile
 from borso.descriptors.sift import dense_sift
 from borso.errors import InvalidInput
 
-Floats = NDArray[float32]
 Described = Iterable[tuple[Tile, Floats]]
 """Tiles with their descriptors, (channels, patches, dimension), each value within -1 to 1."""
 

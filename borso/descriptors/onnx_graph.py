@@ -8,7 +8,8 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
-Floats = NDArray[np.float32]
+from borso.arrays import Floats
+
 Precision = Literal["float", "int8"]
 Rounding = Literal["none", "tensor", "gelu"]
 """How a layer's input becomes bytes: not at all, with one step for the whole tensor, or, coming

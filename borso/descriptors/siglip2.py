@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from tokenizers import Padding, Tokenizer, Truncation
 
+from borso.arrays import Floats
 from borso.descriptors import transformer
 from borso.descriptors.checkpoint import WEIGHTS, Checkpoint, Release
 from borso.descriptors.contract import Encoder, Encoding, Pixels, Preparation
-from borso.descriptors.onnx_graph import Floats, Graph, Precision
+from borso.descriptors.onnx_graph import Graph, Precision
 from borso.descriptors.pretrained import Pretrained
 from borso.descriptors.tower import ImageEncoder, Tower
 from borso.descriptors.transformer import Block, Design, Mlp

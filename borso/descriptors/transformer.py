@@ -18,7 +18,8 @@ from typing import Literal
 
 import numpy as np
 
-from borso.descriptors.onnx_graph import Floats, Graph, Linear, Precision
+from borso.arrays import Floats
+from borso.descriptors.onnx_graph import Graph, Linear, Precision
 
 _HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 4) / 4
 """(16, 16), orthogonal and symmetric."""

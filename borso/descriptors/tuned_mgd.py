@@ -12,10 +12,11 @@ import numpy as np
 from numpy import float32, float64
 from numpy.typing import NDArray
 
+from borso.arrays import Floats
 from borso.descriptors.contract import Encoding, Pixels
 from borso.descriptors.gaussian import Gaussian, embed, logarithm, pack, signed_root, triangle
 from borso.descriptors.grid import SIDE, Grid
-from borso.descriptors.local import Floats, opponent, planes, scaled
+from borso.descriptors.local import opponent, planes, scaled
 from borso.descriptors.moments import Moments
 from borso.descriptors.sift import DIMENSION, ORIENTATIONS, dense_sift
 

@@ -1,18 +1,12 @@
 """Arrays on disk, by key. An entry that is damaged counts as missing."""
 
 import hashlib
-import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from borso.arrays import Arrays, pack_arrays, read_arrays
 from borso.catalog.store import FolderStore
-from borso.search.snapshot import DamagedSnapshot, read_arrays
-
-Arrays = dict[str, NDArray[Any]]
+from borso.errors import Damaged
 
 
 def digest(*parts: object) -> str:
@@ -27,10 +21,8 @@ class Cache:
         try:
             with (self.folder / key).open("rb") as file:
                 return read_arrays(file)
-        except (OSError, DamagedSnapshot):
+        except (OSError, Damaged):
             return None
 
     def put(self, key: str, arrays: Arrays) -> None:
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **arrays)
-        FolderStore(self.folder).put(key, file.getvalue(), durable=False)
+        FolderStore(self.folder).put(key, pack_arrays(arrays), durable=False)

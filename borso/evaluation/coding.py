@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from borso.archive.originals import Picture, obtain_preview
+from borso.arrays import Arrays, Halves
 from borso.descriptors import bovw, dictionary, fisher, mgd, presets
 from borso.descriptors.contract import Encoding
 from borso.descriptors.grid import Grid
 from borso.descriptors.local import Described, describe
 from borso.descriptors.presets import Recipe
 from borso.errors import Conflict, UnreadableImage
-from borso.evaluation.cache import Arrays, Cache
+from borso.evaluation.cache import Cache
 from borso.evaluation.methods import Method
 from borso.imaging.previews import Preview, make_preview, thumbnail
 from borso.imaging.source import Limits
-from borso.search.exact import Halves
 
 CACHE_EMPTIED = "The evaluation's cache was emptied while it ran. Run it again."
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from borso.archive.originals import Picture
 from borso.archive.training_sets import joined_groups
-from borso.concepts.evidence import Evidence, Labels, Mask
+from borso.arrays import Ids, Mask
+from borso.concepts.evidence import Evidence, Labels
 from borso.concepts.training import deal
-from borso.search.exact import Ids
 
 
 @dataclass(frozen=True)

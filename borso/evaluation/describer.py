@@ -13,8 +13,9 @@ from borso.archive.archive import Archive
 from borso.archive.descriptors import added_descriptors, recipe_of
 from borso.archive.encodings import load_details, load_vectors
 from borso.archive.originals import OriginalMissing, file_hash, memory_to_decode
+from borso.arrays import Halves
 from borso.descriptors import presets
-from borso.descriptors.contract import Encoding, Preparation, Progress
+from borso.descriptors.contract import Encoding, Preparation
 from borso.errors import Conflict, InvalidInput, TooLarge
 from borso.evaluation import coding
 from borso.evaluation.cache import Cache, digest
@@ -22,7 +23,7 @@ from borso.evaluation.coding import Coder
 from borso.evaluation.dataset import Dataset, Item
 from borso.evaluation.methods import Method
 from borso.imaging.decoding import decoding_memory
-from borso.search.exact import Halves
+from borso.progress import Progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from borso.arrays import Halves
 from borso.descriptors import bovw, dictionary, fisher
 from borso.descriptors.presets import preset
 from borso.errors import Conflict
@@ -17,7 +18,7 @@ from borso.evaluation.coding import Coder
 from borso.evaluation.dataset import Item
 from borso.evaluation.describer import Describer
 from borso.evaluation.methods import Method
-from borso.search.exact import Halves, widen
+from borso.search.exact import widen
 
 
 @dataclass(frozen=True)

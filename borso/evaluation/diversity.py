@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from borso.concepts.evidence import Mask
+from borso.arrays import Ids, Mask
 from borso.evaluation.methods import Method
-from borso.search.exact import Ids
 
 _SURE = 1e-3  # an average precision of 1 has no logit
 

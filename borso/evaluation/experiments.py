@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
+from borso.archive.concepts import FEWEST_EXAMPLES
 from borso.descriptors import dictionary
 from borso.errors import Conflict, InvalidInput
 from borso.evaluation import retrieval, same_picture, studies, tagging
@@ -86,8 +87,7 @@ def _feasible(dataset: Dataset, plan: Plan, results: Results) -> set[str]:
         lacks["retrieval"] = lacks["samples"] = "two images that share a label, and one without it"
     if not dataset.concepts or not tagging.Split.of(dataset).concepts:
         lacks["tagging"] = lacks["diversity"] = lacks["samples"] = (
-            f"a label on {tagging.FEWEST_EXAMPLES} training images and a test image, "
-            "and images without it"
+            f"a label on {FEWEST_EXAMPLES} training images and a test image, and images without it"
         )
     if not same_picture.has_answers(dataset):
         lacks["same-picture"] = "a labels CSV with `role` and `matches` columns"

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from borso.concepts.evidence import Mask
+from borso.arrays import Ids, Mask
 from borso.concepts.quality import average_precision
 from borso.evaluation.dataset import Dataset, evenly, sorted_by_concept
 from borso.evaluation.describer import Encoded
 from borso.evaluation.scoring import closeness, indexed
 from borso.search import shortlists
-from borso.search.exact import Ids, best
+from borso.search.exact import best
 
 MOST_QUERIES = 2000
 DEPTHS = (1, 5, 10, 20)

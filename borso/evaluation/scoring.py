@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from borso.arrays import Floats, Halves, Ids
 from borso.descriptors import bovw
 from borso.descriptors.gaussian import symmetric_kl
 from borso.evaluation.describer import Encoded
 from borso.evaluation.methods import Method
 from borso.search import ranking
-from borso.search.exact import Floats, Halves, Ids, unit, widen
+from borso.search.exact import unit, widen
 from borso.search.index import Index, Selection
 from borso.search.projection import fit, sample_size
 from borso.search.sampling import varied_sample

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from borso.arrays import Ids
 from borso.errors import Conflict
 from borso.evaluation import diversity
 from borso.evaluation.coding import Coder
@@ -16,7 +17,7 @@ from borso.evaluation.dictionaries import Lesson, learn
 from borso.evaluation.methods import Method
 from borso.evaluation.retrieval import Relevance, retrieve
 from borso.evaluation.tagging import Split, batch_svm
-from borso.search.exact import Ids, best, similarities
+from borso.search.exact import best, similarities
 from borso.search.sampling import varied_sample
 
 VARIED_SIZES = (10, 25, 50, 100)

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from borso.archive.concepts import FEWEST_EXAMPLES
+from borso.arrays import Ids, Mask
 from borso.concepts import training
-from borso.concepts.evidence import Evidence, Labels, Mask
+from borso.concepts.evidence import Evidence, Labels
 from borso.concepts.examples import Examples, centred_units
 from borso.concepts.quality import average_precision
 from borso.concepts.sgd import solve
 from borso.evaluation.dataset import Dataset
 from borso.evaluation.describer import Encoded
 from borso.evaluation.scoring import squared_distances
-from borso.search.exact import Ids, unit
+from borso.search.exact import unit
 
-FEWEST_EXAMPLES = 3
 _EPOCHS = (1, 2, 3, 5, 10, 20, 30)
 _SVM_COST = 10
 

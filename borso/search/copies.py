@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.search.exact import Floats
+from borso.arrays import Floats
 
 SIDE = 192
 """Pictures are compared as grey squares of this side."""

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from borso.search.exact import Floats
+from borso.arrays import Floats
 
 _NEIGHBOURS = 18
 _REACH = 0.98

@@ -6,9 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Halves = NDArray[np.float16]
-Floats = NDArray[np.float32]
-Ids = NDArray[np.int64]
+from borso.arrays import Floats, Halves, Ids
+
 Metric = Literal["cosine", "l2"]
 
 TINY = np.float32(1e-12)

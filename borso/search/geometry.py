@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from borso.arrays import Floats
 from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Keypoints, Records
-from borso.search.exact import Floats
 from borso.search.overlap import Homography, Points, agreement, carry, visible
 
 Extent = tuple[float, float, float, float]

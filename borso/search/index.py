@@ -12,11 +12,10 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.search.exact import Floats, Halves, Ids, products, widen
+from borso.arrays import Floats, Halves, Ids, Mask
+from borso.search.exact import products, widen
 from borso.search.projection import AXES, CODE_SIZE, Projection
 from borso.search.snapshot import LARGEST_FLAT, Rows, Snapshot
-
-Mask = NDArray[np.bool_]
 
 
 def scan_budget(size: int) -> int:

@@ -15,10 +15,10 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from borso.arrays import Floats, Ids
 from borso.descriptors.keypoint_words import WORDS, Vocabulary, words_of
 from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Records
-from borso.search.exact import Floats, Ids
-from borso.search.snapshot import DamagedSnapshot
+from borso.errors import Damaged
 
 _faiss: Any = faiss  # for what its type stubs leave out
 
@@ -63,7 +63,7 @@ class KeypointIndex:
         except MemoryError:
             raise
         except Exception as error:  # damage can surface as nearly any error of the three readers
-            raise DamagedSnapshot(str(error)) from error
+            raise Damaged(str(error)) from error
         return cls(lists, lengths, pictures)
 
     def write(self, file: IO[bytes]) -> None:

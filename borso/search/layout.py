@@ -8,7 +8,8 @@ import faiss
 import numpy as np
 from numba import njit
 
-from borso.search.exact import TINY, Floats, Ids, unit
+from borso.arrays import Floats, Ids
+from borso.search.exact import TINY, unit
 from borso.search.projection import AXES
 
 _NEIGHBOURS = 8

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.search.exact import TINY, Floats, Halves, lengths, products, widen
+from borso.arrays import Floats, Halves
+from borso.search.exact import TINY, lengths, products, widen
 
 CODE_SIZE = 256
 AXES = CODE_SIZE - 1

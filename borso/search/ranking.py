@@ -6,8 +6,9 @@ are wanted. So the time is bounded, and every page is a slice of the same list.
 
 import numpy as np
 
+from borso.arrays import Floats, Ids
 from borso.search.diffusion import Graph
-from borso.search.exact import TINY, Floats, Ids, best, lengths, unit
+from borso.search.exact import TINY, best, lengths, unit
 from borso.search.index import Scan, Selection
 from borso.search.projection import AXES, Projection, toward
 

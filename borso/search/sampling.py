@@ -1,11 +1,12 @@
-"""Choosing a few images that show a collection's visual variety."""
+"""Choosing a few images: for their visual variety, or by lot."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.search.exact import Ids, unit
+from borso.arrays import Ids
+from borso.search.exact import unit
 
 _CANDIDATES = 10_000
 _MOST_VALUES = 512
@@ -45,3 +46,8 @@ def varied_sample(vectors: NDArray[Any], count: int, seed: int = 0) -> Ids:
         last[:] = rng.choice(len(gaps), len(last), replace=False, p=gaps / gaps.sum())
         drawn += len(last)
     return candidates[chosen]
+
+
+def steady_lots(ids: Ids) -> NDArray[np.float64]:
+    """From 0 to 1, evenly, by the id alone: a sample drawn by lot hardly changes as ids come."""
+    return (ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(11)) / 2.0**53

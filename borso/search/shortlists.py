@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.search.exact import Floats, Ids, Metric, best, unit
+from borso.arrays import Floats, Ids
+from borso.search.exact import Metric, best, unit
 from borso.search.index import Selection
 from borso.search.projection import AXES, toward
 

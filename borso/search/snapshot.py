@@ -9,8 +9,9 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.errors import BorsoError
-from borso.search.exact import Floats, Halves, Ids, widen
+from borso.arrays import Floats, Halves, Ids, read_arrays
+from borso.errors import Damaged
+from borso.search.exact import widen
 from borso.search.projection import AXES, CODE_SIZE, Projection, toward
 
 LARGEST_FLAT = 30_000
@@ -18,10 +19,6 @@ LARGEST_FLAT = 30_000
 _FORMAT = 1
 _TRAINING_PER_CELL = 40
 _BATCH = 8192
-
-
-class DamagedSnapshot(BorsoError):
-    """A saved snapshot cannot be trusted, and must be rebuilt from the stored vectors."""
 
 
 def cell_count(size: int) -> int:
@@ -87,24 +84,13 @@ class Snapshot:
     def read(cls, file: IO[bytes]) -> Self:
         saved = read_arrays(file)
         if saved.get("format") != _FORMAT:
-            raise DamagedSnapshot("It was written by another version.")
+            raise Damaged("It was written by another version.")
         try:
             projection = Projection(*(saved[field.name] for field in fields(Projection)))
             rows = Rows(*(saved[field.name] for field in fields(Rows)))
             return cls(projection, rows, saved["centres"], saved["cells"])
         except KeyError as error:
-            raise DamagedSnapshot(f"It lacks {error}.") from error
-
-
-def read_arrays(file: IO[bytes]) -> dict[str, NDArray[Any]]:
-    """What `np.savez` wrote. It is a ZIP file, whose checksums are verified as it is read."""
-    try:
-        with np.load(file) as saved:
-            return dict(saved)
-    except MemoryError:
-        raise
-    except Exception as error:  # damage can surface as nearly any error of the two readers
-        raise DamagedSnapshot(str(error)) from error
+            raise Damaged(f"It lacks {error}.") from error
 
 
 def _centres(codes: Halves, count: int) -> Floats:

@@ -6,6 +6,7 @@ from scipy.stats import norm
 
 from benchmarks import vlfeat
 from benchmarks.vlfeat import cosine
+from borso.arrays import pack_arrays, read_arrays
 from borso.descriptors import bovw, dictionary, fisher, presets
 from borso.descriptors.contract import Preparation
 from borso.descriptors.grid import Grid
@@ -104,10 +105,8 @@ def test_a_learnt_preset_finds_a_cropped_copy(name, dimension, tmp_path, monkeyp
 
 
 def test_the_same_sample_gives_the_same_bytes(sample, mixture):
-    assert dictionary.to_bytes(fisher.learn(sample, 8, 24)) == dictionary.to_bytes(mixture)
-    assert np.array_equal(
-        dictionary.from_bytes(dictionary.to_bytes(mixture))["means"], mixture.means
-    )
+    assert pack_arrays(vars(fisher.learn(sample, 8, 24))) == pack_arrays(vars(mixture))
+    assert np.array_equal(read_arrays(pack_arrays(vars(mixture)))["means"], mixture.means)
 
 
 @pytest.mark.parametrize("name", ["bovw", "fisher"])

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from borso.descriptors import presets
 from borso.descriptors.contract import Preparation
 from borso.descriptors.keypoints import unpack_points
+from borso.errors import Damaged
 from borso.search import geometry, keypoint_index
 from borso.search.geometry import verify
 from borso.search.keypoint_index import KeypointIndex
 from borso.search.overlap import carry, visible
-from borso.search.snapshot import DamagedSnapshot
 from tests.photographs import on_a_wall, watermarked, work
 
 SLANTED = [(130, 60), (400, 110), (410, 300), (120, 350)]
@@ -123,5 +123,5 @@ def test_a_saved_index_answers_alike_and_a_damaged_one_is_refused(index, encoder
     method = saved.rindex(b"PK\x01\x02") + 10  # of compression, in the ZIP's directory
     mislabelled = saved[:method] + b"\x0c" + saved[method + 1 :]
     for damaged in (b"", saved[:-500], saved[:-5000] + bytes(100) + saved[-4900:], mislabelled):
-        with pytest.raises(DamagedSnapshot):
+        with pytest.raises(Damaged):
             KeypointIndex.read(io.BytesIO(damaged))

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from borso.errors import Damaged
 from borso.search.index import Index
 from borso.search.projection import AXES, fit, sample_size, toward
 from borso.search.shortlists import linear_scores, near_picture, shortlist_size
-from borso.search.snapshot import LARGEST_FLAT, DamagedSnapshot, Rows, Snapshot, cell_count
+from borso.search.snapshot import LARGEST_FLAT, Rows, Snapshot, cell_count
 from tests.vectors import brute_force, clustered, index_of, snapshot_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
@@ -130,7 +131,7 @@ def test_a_damaged_snapshot_is_noticed_or_reads_the_same(where, cut):
     damaged = content[:at] + (b"" if cut else bytes([content[at] ^ 0x04]) + content[at + 1 :])
     try:
         read = Snapshot.read(io.BytesIO(damaged))
-    except DamagedSnapshot:
+    except Damaged:
         return
     rewritten = io.BytesIO()
     read.write(rewritten)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from borso.archive.archive import Archive
-from borso.descriptors.contract import Progress
+from borso.progress import Progress
 
 
 @dataclass(frozen=True)

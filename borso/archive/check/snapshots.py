@@ -11,8 +11,9 @@ from borso.archive.check.faults import Fault, Inspection
 from borso.archive.descriptors import Descriptor, added_descriptors
 from borso.archive.encodings import changed_ids, encoded_ids
 from borso.catalog.database import next_revision
+from borso.errors import Damaged
 from borso.search.keypoint_index import KeypointIndex
-from borso.search.snapshot import DamagedSnapshot, Snapshot
+from borso.search.snapshot import Snapshot
 
 
 def index_faults(inspection: Inspection) -> Iterator[Fault]:
@@ -45,7 +46,7 @@ def _fault_in(archive: Archive, descriptor: Descriptor, key: str) -> str | None:
             held = Snapshot.read(file).rows.ids
     except FileNotFoundError:
         return "missing index"
-    except DamagedSnapshot:
+    except Damaged:
         return "damaged index"
     with archive.database.read() as connection:
         differing = np.setxor1d(held, encoded_ids(connection, descriptor))

@@ -1,0 +1,33 @@
+"""The kinds of array that modules pass each other, and arrays as bytes."""
+
+import io
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from borso.errors import Damaged
+
+Halves = NDArray[np.float16]
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
+
+
+def pack_arrays(arrays: dict[str, Any]) -> bytes:
+    """A NumPy .npz file."""
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def read_arrays(saved: bytes | IO[bytes]) -> Arrays:
+    """An .npz file is a ZIP file, whose checksums are verified as it is read."""
+    try:
+        with np.load(io.BytesIO(saved) if isinstance(saved, bytes) else saved) as arrays:
+            return dict(arrays)
+    except MemoryError:
+        raise
+    except Exception as error:  # damage can surface as nearly any error of the two readers
+        raise Damaged(f"Stored arrays are damaged ({error}).") from error
