@@ -49,7 +49,8 @@ class Queue:
     basis: Basis
     undecided: int
     remaining: int
-    """An estimate of the matches among the undecided images."""
+    """The matches that the model expects among the undecided images. It cannot count kinds of
+    match that it has not been shown, so there may be several times as many."""
 
 
 @dataclass(frozen=True)

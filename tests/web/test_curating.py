@@ -4,6 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.service import settle
 from tests.client import wait_for
 from tests.web.steps import click, decisions, drag, select, tag_in_dialog, tile, titles
 from tests.web.stock import EACH
@@ -47,6 +48,30 @@ def test_tag_train_review_and_export(visit, site):
         t for t, yes in decisions(site, "striped").items() if yes
     }
     assert len(rows) == EACH - 2
+
+
+def test_a_review_goes_on_after_a_look_at_an_image(visit, site):
+    checked = [
+        {"image": site.ids[f"checks {n}"], "concept": "checked", "present": True} for n in range(4)
+    ]
+    site.api.post("/tags", json={"decisions": checked}).raise_for_status()
+    settle(site.api, seconds=300)
+    page = visit("concepts")
+    expect(page.locator("li.card", has_text="checked")).to_contain_text("only 4 examples")
+    click(page, "Review: checked", "link")
+    tally, undecided = page.locator(".review-bar [role=status]"), len(site.ids) - 4
+    expect(page.locator(".tile .candidate").first).to_be_focused()
+    expect(tally).to_contain_text(f"among {undecided} images")
+    page.keyboard.press("a")
+    expect(tally).to_contain_text(f"among {undecided - 1} images")
+
+    click(page.locator(".tile.current"), "Open", "link")
+    expect(page.get_by_role("heading", name="Catalogue")).to_be_visible()
+    page.go_back()
+    expect(tally).to_contain_text("1 accepted")
+    page.keyboard.press("z")
+    expect(tally).to_contain_text("0 accepted")
+    assert len(decisions(site, "checked")) == 4
 
 
 def test_an_images_fields_tags_and_suggestions(visit, site):

@@ -14,6 +14,7 @@ const LEAD =
   "Tag a few examples, and Borso suggests more. A suggestion becomes a tag only when a curator accepts it.";
 const PRECISION = "Of the suggestions, the share that was right, on examples kept out of training";
 const RECALL = "Of the true examples kept out of training, the share that was suggested";
+const FEW_TAGS = 20;
 
 export default async function conceptsPage({ signal }) {
   const list = el("div");
@@ -95,7 +96,7 @@ function card(concept, all, examples) {
   );
 }
 
-function quality({ quality: measured, basis }) {
+function quality({ quality: measured, basis, yes }) {
   if (basis === "name") return el("small", "Suggested from its name alone. ");
   if (!measured) return basis && el("small", "Too few examples to measure its quality. ");
   const gauge = (label, value, title, least) =>
@@ -110,6 +111,7 @@ function quality({ quality: measured, basis }) {
   return [
     gauge("Precision", measured.precision, PRECISION, measured.lower_bound),
     gauge("Recall", measured.recall, RECALL),
+    yes < FEW_TAGS && el("small", `Measured on only ${count(yes, "example")}. `),
   ];
 }
 

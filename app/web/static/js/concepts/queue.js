@@ -16,9 +16,17 @@ export class ReviewQueue {
   #order;
   #onChange;
 
+  constructor(concept, order) {
+    [this.#concept, this.#order] = [concept, order];
+  }
+
   /** `onChange(index)` is called after each change, with the tile to go to if there is one. */
-  constructor(concept, order, onChange) {
-    [this.#concept, this.#order, this.#onChange] = [concept, order, onChange];
+  async open(onChange) {
+    await this.#fetch();
+    // An answer may have been withdrawn on another page.
+    for (const { id } of this.batch.items) this.answers.delete(id);
+    this.#onChange = onChange;
+    onChange(0);
   }
 
   get unanswered() {
@@ -31,10 +39,14 @@ export class ReviewQueue {
 
   /** Without a cursor, so that the newest model chooses, having learnt from the answers so far. */
   async load(cursor) {
+    await this.#fetch(cursor);
+    this.#onChange(0);
+  }
+
+  async #fetch(cursor) {
     await this.#saved;
     const query = { order: this.#order, limit: BATCH, cursor };
     this.batch = await get(`/concepts/${this.#concept.id}/review`, query);
-    this.#onChange(0);
   }
 
   /** Shown at once and saved in order. An answer that could not be saved is taken back. */

@@ -17,7 +17,7 @@ const ORDERS = [
 const LEAD = "Press a picture to accept it, and again to reject it.";
 const VERDICTS = { true: "Accepted", false: "Rejected" };
 
-export default async function reviewPage({ params, signal }) {
+export default async function reviewPage({ params, signal, memory }) {
   const concept = await get(`/concepts/${Number(params.get("id"))}`, {}, signal);
   const order = params.get("order") ?? "likely";
   const tab = ([value, label]) => ({
@@ -32,7 +32,7 @@ export default async function reviewPage({ params, signal }) {
     ordering,
   );
   const body = await (concept.basis
-    ? workbench(concept, order, signal)
+    ? workbench(concept, order, signal, memory)
     : untrained(concept, signal));
   return el("div.page.review", head, body);
 }
@@ -45,9 +45,10 @@ async function untrained({ id, name, needs }, signal) {
   return emptyState("No suggestions yet", needs ?? "Borso is learning this concept.", more);
 }
 
-async function workbench(concept, order, signal) {
+async function workbench(concept, order, signal, memory) {
   const [holder, tally] = [el("div"), el("p.muted", { role: "status" })];
-  const queue = new ReviewQueue(concept, order, draw);
+  // Back from an image's page, the tally stands and the answers can still be undone.
+  const queue = (memory.queue ??= new ReviewQueue(concept, order));
   let grid, drawn;
 
   function mark(tile, { id }) {
@@ -77,7 +78,7 @@ async function workbench(concept, order, signal) {
   }
 
   function draw(index) {
-    const { items, undecided, remaining } = queue.batch;
+    const { items } = queue.batch;
     if (drawn !== queue.batch) {
       drawn = queue.batch;
       grid = new PictureGrid(items, { label: "Suggestions", tile, rowHeight: 190 });
@@ -86,9 +87,8 @@ async function workbench(concept, order, signal) {
     grid.eachTile(mark);
     if (index !== undefined) grid.focusTile(index);
     const yes = [...queue.answers.values()].filter(Boolean).length;
-    const estimate = `About ${number(Math.round(remaining))} to find among ${count(undecided, "image")}.`;
-    const left = items.length && !queue.unanswered.length ? "Go on to the next batch." : estimate;
-    fill(tally, `${number(yes)} accepted, ${number(queue.answers.size - yes)} rejected. ${left}`);
+    const no = queue.answers.size - yes;
+    fill(tally, `${number(yes)} accepted, ${number(no)} rejected. ${outlook(queue)}`);
     controls.z.ariaDisabled = String(!queue.canUndo);
   }
 
@@ -126,10 +126,20 @@ async function workbench(concept, order, signal) {
     else if (key === "z") queue.undo();
     else controls[key]?.click();
   }
-  await queue.load();
+  await queue.open(draw);
   addEventListener("keydown", onKey, { signal });
   requestAnimationFrame(() => grid.focusTile(0));
   return [el("div.review-bar", el("div.row", Object.values(controls)), tally), holder];
+}
+
+/** The model counts only the kinds of match that it has been shown, so its figure is no target. */
+function outlook({ batch, answers, unanswered }) {
+  if (!unanswered.length) return batch.items.length ? "Go on to the next batch." : "";
+  const answered = batch.items.filter(({ id }) => answers.has(id));
+  const expected = answered.reduce((left, { probability }) => left - probability, batch.remaining);
+  const among = count(batch.undecided - answered.length, "image");
+  if (expected < 1) return `Borso expects none among ${among}, but there may be some.`;
+  return `Borso expects ${number(Math.round(expected))} among ${among}; there may be many more.`;
 }
 
 function finishedState({ name }) {
