@@ -67,7 +67,8 @@ export function regionTools(image, regions, viewer) {
 
   async function findIllustrations() {
     const job = await finished(await post(`/images/${image.id}/illustrations`));
-    notify(job.error ?? `${count(job.result?.added ?? 0, "new illustration")} found.`);
+    const found = `${count(job.result?.added ?? 0, "new illustration")} found.`;
+    notify(job.error ?? found, { failed: Boolean(job.error) });
     if (tools.isConnected) await refresh();
   }
 
