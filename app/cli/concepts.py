@@ -1,6 +1,6 @@
 """`borso concepts`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -70,6 +70,32 @@ def tag(
     wanted = [Decision(image_id, concept, None if withdraw else not no) for image_id in image_ids]
     with opened_archive() as archive:
         _print_outcome(decide(archive, wanted, author=COMMAND_LINE.name, whole_record=whole_record))
+
+
+@commands.command()
+def review(
+    concept: str,
+    order: Annotated[
+        Literal["likely", "informative"], typer.Option(help="Which images come first.")
+    ] = "likely",
+    limit: Annotated[int, typer.Option(min=1, help="How many images to show.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show a concept's suggestions, to answer with `tag` and `tag --no`."""
+    from borso.archive.indexes import wait_for_rebuilds
+    from borso.archive.review import review_queue
+    from borso.archive.scope import EVERYTHING
+
+    with opened_archive() as archive:
+        wait_for_rebuilds(archive)
+        queue = review_queue(archive, EVERYTHING, concept, order=order, limit=limit)
+    if as_json:
+        print_json(queue)
+    elif not queue.items:
+        print("Every image has an answer for this concept.")
+    else:
+        rows = ((f"{s.probability:.2f}", s.id, s.collection, s.name) for s in queue.items)
+        print_table(("Probability", "Id", "Collection", "Name"), rows)
 
 
 @commands.command()

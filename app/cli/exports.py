@@ -40,9 +40,12 @@ def export(
 
     fields = tuple(map(field_and_value, filters or ()))
     scope = Scope(collection=collection, tags=tuple(tag or ()), fields=fields, keywords=keywords)
-    if form is None and file and file.suffix.lower() in (".json", ".xlsx"):
-        raise InvalidInput(f"Say with --format what {file.name} is to hold.")
-    form = form or ("jsonl" if file and file.suffix.lower() == ".jsonl" else "csv")
+    suffix = file.suffix.lower() if file else ""
+    if suffix in (".xlsx", ".xls"):
+        raise InvalidInput("Borso writes no Excel workbooks. Name a .csv file, which Excel opens.")
+    if form is None and suffix == ".json":
+        raise InvalidInput("Say with --format what the .json file is to hold.")
+    form = form or ("jsonl" if suffix == ".jsonl" else "csv")
     with opened_archive() as archive:
         if collection is not None:
             with archive.database.read() as connection:

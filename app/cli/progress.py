@@ -68,9 +68,16 @@ def follow(archive: Archive, job_id: int) -> Job:
                 bars.update(encoding_bar, visible=pending > 0)
                 if bars.disable and time.monotonic() - printed_at > _PLAIN_SECONDS:
                     printed_at = time.monotonic()
-                    doing = "" if shown.finished else f"{activity}: {shown.done:,} done; "
-                    print(f"{doing}{pending:,} to encode.", file=sys.stderr)
+                    print(_plain_line(activity, shown, pending), file=sys.stderr)
             time.sleep(_POLL_SECONDS * (5 if pending > _NEARLY_DONE else 1))
+
+
+def _plain_line(activity: str, job: Job, pending: int) -> str:
+    """In place of the bars, where standard error is not a terminal."""
+    parts = (
+        [] if job.finished else [f"{activity}: {job.done:,} done." if job.done else f"{activity}."]
+    )
+    return " ".join([*parts, f"{pending:,} to encode."] if pending else parts)
 
 
 def run_job(archive: Archive, job_id: int) -> Job:

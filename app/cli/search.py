@@ -1,11 +1,16 @@
 """`borso search` and `borso duplicates`."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from app.cli.terminal import opened_archive, print_json, print_table
+
+if TYPE_CHECKING:
+    from borso.archive.scope import Scope
 
 commands = typer.Typer()
 
@@ -52,11 +57,14 @@ def search(
     suggested: Annotated[
         str | None, typer.Option(help="Only images that this concept is suggested for.")
     ] = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many results to show.")] = 20,
-    offset: Annotated[int, typer.Option(min=0, help="How many to pass over first.")] = 0,
+    limit: Annotated[int, typer.Option(min=1, max=2**31, help="How many results to show.")] = 20,
+    offset: Annotated[int, typer.Option(min=0, max=2**31, help="How many to pass over first.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Find the images most like a picture, some words, or images in the archive."""
+    """Find the images most like a picture, some words, or images in the archive.
+
+    With only keywords or filters, list the images that they leave.
+    """
     from borso.archive.indexes import wait_for_rebuilds
     from borso.archive.query import Query, parse_region
     from borso.archive.scope import Scope, field_and_value
@@ -64,6 +72,12 @@ def search(
 
     if image and similar is not None:
         raise typer.BadParameter("Give a picture or --similar, not both; --like adds an example.")
+    fields = tuple(map(field_and_value, filters or ()))
+    scope = Scope(keywords=keywords, collection=collection, tags=tuple(tag or ()), fields=fields)
+    ranking = (image, text, like, unlike, region, metric, descriptor, shortlist, group, suggested)
+    if not (any(ranking) or similar is not None or match == "same" or scope.is_everything):
+        _print_listing(scope, limit, offset, as_json)
+        return
     query = Query(
         picture=image.resolve() if image else similar,
         region=parse_region(region),
@@ -79,8 +93,6 @@ def search(
         limit=limit,
         offset=offset,
     )
-    fields = tuple(map(field_and_value, filters or ()))
-    scope = Scope(keywords=keywords, collection=collection, tags=tuple(tag or ()), fields=fields)
     with opened_archive() as archive:
         wait_for_rebuilds(archive)
         found = run_search(archive, scope, query)
@@ -93,11 +105,25 @@ def search(
         print_table((f"Score ({found.descriptor})", "Id", "Collection", "Name"), rows)
 
 
+def _print_listing(scope: "Scope", limit: int, offset: int, as_json: bool) -> None:
+    from borso.archive.images import list_images
+
+    with opened_archive() as archive:
+        page = list_images(archive, scope, limit=offset + limit)
+    shown = page.items[offset:]
+    if as_json:
+        print_json(replace(page, items=shown))
+    elif not shown:
+        print("Nothing was found.")
+    else:
+        print_table(("Id", "Collection", "Name"), ((i.id, i.collection, i.name) for i in shown))
+        if page.next:
+            print(f"There are more. Add --offset {offset + limit}.", file=sys.stderr)
+
+
 @commands.command()
 def duplicates(collection: Collection = None, as_json: AsJson = False) -> None:
     """List groups of images that are one picture. Nothing is deleted."""
-    import sys
-
     from app.cli.progress import progress_bars
     from borso.archive.duplicates import find_duplicates
     from borso.archive.indexes import wait_for_rebuilds
