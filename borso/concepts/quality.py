@@ -16,7 +16,7 @@ class Quality:
     recall: float
     average_precision: float
     lower_bound: bool = False
-    """No image is known to lack the concept, so untagged matches were counted as mistakes."""
+    """Few images are known to lack the concept, so untagged matches were counted as mistakes."""
 
 
 def average_precision(scores: ArrayLike, truth: ArrayLike, weights: ArrayLike = 1.0) -> float:

@@ -18,6 +18,7 @@ from borso.search.exact import TINY
 LAMBDAS = (1e-4, 1e-5, 1e-3, 1e-6, 1e-7)
 """The paper's range. A tie goes to the earlier one."""
 FOLDS = 5
+_FEWEST_NOES = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ def train(
     """
     count, concepts = labels.shape
     evidence = Evidence(labels, np.ones(count) if represents is None else represents)
-    targets, judged = evidence.targets(), evidence.judged()
+    # Measured against a handful of noes, any model would look precise.
+    few_noes = evidence.absent.sum(axis=0) < _FEWEST_NOES
+    targets, judged = evidence.targets(), evidence.judged() | few_noes
     turns = deal(labels, np.arange(count) if records is None else records, seed)
     examples = Examples(vectors, pulse)
     examples.plan_for(round(epochs * concepts * (len(LAMBDAS) / 2 + FOLDS + 1)))
@@ -83,7 +86,7 @@ def train(
     weights = examples.combine(solved.coefficients[:concepts])
     chances = calibration.probabilities(unseen)
     averages = precisions(chances, np.ones(count, bool))
-    guessed = np.asarray(~evidence.absent.any(axis=0))
+    guessed = np.asarray(few_noes & ((labels == 0) & ~evidence.absent).any(axis=0))
     likely = (chances >= LIKELY) * judged * evidence.represents[:, None]
     hits, yeses = (likely * (labels > 0)).sum(axis=0), evidence.represents @ (labels > 0)
     qualities = [

@@ -65,6 +65,19 @@ def test_a_new_concept_is_learnt_on_top_of_a_fully_tagged_catalogue(monkeypatch,
     assert [quality.lower_bound for quality in found.qualities] == [False] * 10 + [True]
 
 
+def test_a_few_tags_of_other_concepts_do_not_make_a_blind_model_look_precise():
+    truth = categories(600, 3)
+    labels = (truth & (truth.cumsum(axis=0) <= 4)).astype(np.int8)
+    qualities = train(vectors_for(truth, 0), labels).qualities
+    assert all(q.lower_bound and q.average_precision < 0.1 for q in qualities)
+
+
+def test_quality_is_no_lower_bound_where_every_image_is_decided():
+    truth = categories(18, 2)
+    qualities = train(vectors_for(truth, 9), truth.astype(np.int8)).qualities
+    assert [(q.lower_bound, q.average_precision) for q in qualities] == [(False, 1)] * 2
+
+
 def test_an_explicit_no_outweighs_silence():
     truth = categories(400, 8)[:, :2]
     vectors = vectors_for(np.column_stack([truth.any(axis=1), truth[:, 1]]), 5)
