@@ -4,15 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.terminal import opened_archive, print_json, print_table
+from app.cli.terminal import AsJson, opened_archive, print_json, print_table
 
 if TYPE_CHECKING:
     from borso.archive.concepts import Concept
     from borso.archive.history import Outcome
 
 commands = typer.Typer(help="Tag images, and look after concepts.", no_args_is_help=True)
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def print_concepts(found: "list[Concept]", as_json: bool) -> None:

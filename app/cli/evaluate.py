@@ -1,25 +1,18 @@
 """`borso evaluate`."""
 
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.concepts import AsJson
-from app.cli.terminal import opened_archive, print_json, print_table, printable
+from app.cli.terminal import AsJson, opened_archive, print_json, print_table, printable
 from borso.errors import InvalidInput
 
 if TYPE_CHECKING:
     from borso.evaluation.results import Results
-    from borso.progress import Progress
 
 commands = typer.Typer()
 
-_PLAIN_SECONDS = 10
 _LEFT_OUT_SHOWN = 5
 _MOST_ENTRIES = 65_536
 
@@ -95,6 +88,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure how well descriptors search and tag labelled images."""
+    from app.cli.bars import one_bar
     from app.cli.labelled import read_labelled, read_unlabelled
     from borso.evaluation import experiments, report
     from borso.evaluation.archive_tags import tagged_images
@@ -109,7 +103,7 @@ def evaluate(
         raise InvalidInput("--label and --folder go with a labels CSV: name one.")
     if other and "samples" not in plan.experiments:
         raise InvalidInput("--other goes with --experiment samples.")
-    with opened_archive() as archive, _progress() as progress:
+    with opened_archive() as archive, one_bar() as progress:
         if source:
             dataset = read_labelled(source, label or (), folder, archive.folder)
         else:
@@ -136,26 +130,6 @@ def _numbers(option: str, given: list[str] | None) -> list[int]:
     if not all(n.isdecimal() and len(n) < 9 and 2 <= int(n) <= _MOST_ENTRIES for n in names):
         raise InvalidInput(f"{option} takes whole numbers from 2 to {_MOST_ENTRIES}, as in 64,256.")
     return [int(name) for name in names]
-
-
-@contextmanager
-def _progress() -> Iterator["Progress"]:
-    from app.cli.progress import progress_bars
-
-    printed_at = time.monotonic()
-    with progress_bars() as bars:
-        bar = bars.add_task("Listing", total=None)
-
-        def show(activity: str, done: int, total: int) -> None:
-            nonlocal printed_at
-            if not done:
-                bars.reset(bar)
-            bars.update(bar, description=activity, completed=done, total=total)
-            if bars.disable and time.monotonic() - printed_at > _PLAIN_SECONDS:
-                printed_at = time.monotonic()
-                print(f"{activity}: {done:,} of {total:,}.", file=sys.stderr)
-
-        yield show
 
 
 def _print_results(results: "Results") -> None:

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +11,7 @@ import typer
 
 from app.cli.terminal import opened_archive, print_json, printable
 from borso.errors import BorsoError
+from borso.progress import Progress
 
 if TYPE_CHECKING:
     from borso.archive.archive import Archive
@@ -21,17 +22,14 @@ _SHOWN_OF_A_KIND = 20
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str, int, int], None]]:
+def _progress() -> Iterator[Progress]:
     """One bar. Meanwhile SIGTERM unwinds as Ctrl-C does, so that nothing is left half-made."""
-    from app.cli.progress import progress_bars
+    from app.cli.bars import one_bar
 
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with progress_bars() as bars:
-            bar = bars.add_task("Starting", total=None)
-            yield lambda activity, done, total: bars.update(
-                bar, description=activity, completed=done, total=total or done + 1
-            )
+        with one_bar() as progress:
+            yield progress
     finally:
         signal.signal(signal.SIGTERM, before)
 

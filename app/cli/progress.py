@@ -4,15 +4,7 @@ import sys
 import time
 from contextlib import suppress
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
-
+from app.cli.bars import PLAIN_SECONDS, progress_bars
 from app.cli.terminal import printable
 from borso.archive.archive import Archive
 from borso.archive.jobs import Job, cancel_job, get_job
@@ -23,7 +15,6 @@ from indexer.worker import Worker
 
 _POLL_SECONDS = 0.1
 _NEARLY_DONE = 100
-_PLAIN_SECONDS = 10
 _DOING = {
     "import": "Importing",
     "illustrations": "Finding illustrations",
@@ -31,20 +22,6 @@ _DOING = {
     "train": "Training",
     "index": "Indexing",
 }
-
-
-def progress_bars() -> Progress:
-    """On standard error; they leave nothing behind."""
-    console = Console(stderr=True)
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    )
 
 
 def follow(archive: Archive, job_id: int) -> Job:
@@ -66,7 +43,7 @@ def follow(archive: Archive, job_id: int) -> Job:
                 bars.update(job_bar, completed=shown.done, total=shown.total or None)
                 bars.update(encoding_bar, completed=most_pending - pending, total=most_pending)
                 bars.update(encoding_bar, visible=pending > 0)
-                if bars.disable and time.monotonic() - printed_at > _PLAIN_SECONDS:
+                if bars.disable and time.monotonic() - printed_at > PLAIN_SECONDS:
                     printed_at = time.monotonic()
                     print(_plain_line(activity, shown, pending), file=sys.stderr)
             time.sleep(_POLL_SECONDS * (5 if pending > _NEARLY_DONE else 1))

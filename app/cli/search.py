@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.cli.terminal import opened_archive, print_json, print_table
+from app.cli.terminal import AsJson, opened_archive, print_json, print_table
 
 if TYPE_CHECKING:
     from borso.archive.scope import Scope
@@ -16,7 +16,7 @@ commands = typer.Typer()
 
 _ID: dict[str, Any] = {"min": 0, "max": 2**53, "metavar": "ID"}
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print what the API would answer.")]
+
 Collection = Annotated[str | None, typer.Option(help="Only this collection.")]
 
 
@@ -124,7 +124,7 @@ def _print_listing(scope: "Scope", limit: int, offset: int, as_json: bool) -> No
 @commands.command()
 def duplicates(collection: Collection = None, as_json: AsJson = False) -> None:
     """List groups of images that are one picture. Nothing is deleted."""
-    from app.cli.progress import progress_bars
+    from app.cli.bars import progress_bars
     from borso.archive.duplicates import find_duplicates
     from borso.archive.indexes import wait_for_rebuilds
     from borso.archive.scope import Scope

@@ -1,10 +1,14 @@
 """What commands share: the archive that the environment names, and output that stays text."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 if TYPE_CHECKING:
     from borso.archive.archive import Archive
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def opened_archive(**overrides: Any) -> "Archive":

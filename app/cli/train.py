@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli import concepts
-from app.cli.concepts import AsJson, print_concepts
-from app.cli.terminal import opened_archive, print_json, print_table
+from app.cli.concepts import print_concepts
+from app.cli.terminal import AsJson, opened_archive, print_json, print_table
 
 if TYPE_CHECKING:
     from borso.archive.models import Model

@@ -21,6 +21,7 @@ from borso.archive.models import REVIEW_HOLD, Basis, open_model
 from borso.archive.paging import cursor_numbers
 from borso.archive.scope import Scope
 from borso.archive.suggestions import open_part, stored_probabilities
+from borso.arrays import Floats, Ids
 from borso.catalog.columns import among, now
 from borso.catalog.concept_tables import decisions, models
 from borso.concepts import queues
@@ -28,7 +29,6 @@ from borso.concepts.evidence import Reals
 from borso.concepts.quality import LIKELY
 from borso.concepts.queues import Order
 from borso.errors import Conflict, Forbidden, Unavailable
-from borso.search.exact import Floats, Ids
 
 EXACT_BYTES = 300 * 2**20
 MOST_EXACT = 20_000

@@ -71,8 +71,8 @@ class Catalogue:
             if table.rows and names and not (pairing and (pairing.rows_of or pairing.ambiguous)):
                 raise InvalidInput(
                     f"No row of {table.name} names any of the images, such as {names[0]}. Its "
-                    f"columns are: {', '.join(table.columns)}. Say which one does with "
-                    "--key-column, and where that key is in a file's name with --pattern."
+                    f"columns are: {', '.join(table.columns)}. Say which column names the files "
+                    "(--key-column), and where that key is in a file's name (--pattern)."
                 )
             match.unpaired_rows += table.problems
             if pairing:

@@ -95,7 +95,7 @@ def why_not_a_picture(name: str) -> str | None:
     if suffix in IMAGE_SUFFIXES:
         return None
     if suffix in SHEET_SUFFIXES - {".txt"}:
-        return "a spreadsheet: name it as metadata to describe the images with it"
+        return "a spreadsheet: import it by itself to describe the images with it"
     if suffix == ".zip":
         return "a ZIP file: import it by itself"
     return "its name does not end as an image's or a PDF's does"

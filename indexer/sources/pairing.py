@@ -89,7 +89,7 @@ def _likely_column(table: Table, files: FileNames, paths_only: bool, least: int)
             raise InvalidInput(
                 f"In {table.name}, both {table.columns[best.column]!r} and "
                 f"{table.columns[rival.column]!r} match the files' names, but differently: "
-                "choose with --key-column."
+                "say which column names the files (--key-column)."
             )
     return best.column
 
