@@ -1,72 +1,33 @@
-"""Searching, tagging and exporting over HTTP, in a small and a larger archive.
+"""Each feature over HTTP, in the pages and as a command, in a small and a larger archive.
 
 python -m benchmarks.features [COLLECTION ...]
 """
 
-import csv
-import io
 import json
-import shutil
 import sqlite3
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import faiss
 import numpy as np
 import pyvips
-from threadpoolctl import threadpool_limits
 
-from benchmarks.browser import CHROMIUM, DESKTOP, chromium, sign_in
-from benchmarks.import_speed import decode_and_encode
-from benchmarks.service import COLLECTIONS, all_images, borso, serving, settle
-from benchmarks.timing import heading, median, row, times
+from benchmarks import commands, pages
+from benchmarks.browser import CHROMIUM
+from benchmarks.service import COLLECTIONS, borso, serving, settle
+from benchmarks.timing import heading, row, times
+from benchmarks.workbench import Bench
+from borso.archive.descriptors import choose_descriptor, encoder_of
+from borso.archive.opening import open_archive
+from borso.archive.settings import Settings
 from borso.descriptors.gaussian import symmetric_kl
+from borso.descriptors.presets import DEFAULT, Recipe, load
+from borso.imaging.previews import make_preview, read_preview
 
 # For each collection: the column that becomes tags, and a keyword.
 ARCHIVES = {"paintings": ("period", "canvas"), "architecture": ("label", "dome")}
-
-
-class Bench:
-    """A served archive, and the same data for the bare operations."""
-
-    def __init__(self, client, data, files):
-        self.client, self.data, self.files = client, data, files
-        self.images = list(all_images(client))
-        self.ids = [image["id"] for image in self.images]
-        self.sql = sqlite3.connect(f"file:{data}/borso.db?mode=ro", uri=True)
-        self.codes = np.random.default_rng(0).random((len(self.ids), 256), np.float32)
-        self.index = faiss.IndexFlatIP(256)
-        self.index.add(self.codes)
-        self.request = median(lambda _: self.get("/session"), 101)
-
-    def get(self, path, **parameters):
-        return self.client.get(path, params=parameters).raise_for_status()
-
-    def post_picture(self, path, number, **parameters):
-        files = {"file": self.files[number].read_bytes()}
-        self.client.post(path, files=files, params=parameters).raise_for_status()
-
-    def blobs(self, table, count):
-        return [data for (data,) in self.sql.execute(f"SELECT data FROM {table} LIMIT {count}")]
-
-    def products(self, count):
-        rows = np.frombuffer(b"".join(self.blobs("vectors", count)), np.uint16)
-        rows = rows.reshape(-1, len(rows) // min(count, len(self.ids))).astype(np.float32)
-        return rows @ rows[0]
-
-    def row(self, name, work, floor, floor_is, runs=21):
-        with threadpool_limits(1 if runs > 1 else None):
-            bare = median(floor, runs)
-        row(name, median(work, runs), self.request + bare, floor_is)
-
-    def nearest(self, number):
-        return self.index.search(self.codes[number : number + 1], 20)
-
-    def encode_and_find(self, number):
-        self.nearest(number)
-        return decode_and_encode(self.files[number])
+MOST_FOR_MODELS = 1000  # siglip2 would take a quarter of an hour over the larger archive
 
 
 def searching(b, column, keyword):
@@ -85,6 +46,18 @@ def searching(b, column, keyword):
         )
     b.row(
         "Search by stored image", lambda n: b.get(f"/images/{b.ids[n]}/similar"), b.nearest, "FAISS"
+    )
+    b.row(
+        "... by three, and against one",
+        lambda n: b.get("/search", like=b.ids[n : n + 3], unlike=b.ids[n + 3]),
+        lambda n: [b.nearest(n + k) for k in range(4)],
+        "FAISS for each",
+    )
+    b.row(
+        "... by a region of it",
+        lambda n: b.get(f"/images/{b.ids[n]}/similar", region="10,10,100,100"),
+        lambda n: load(Recipe(DEFAULT)).encode(make_preview(b.files[n]).pixels[10:110, 10:110]),
+        "decoding, encoding",
     )
     scan = f"SELECT * FROM images WHERE metadata LIKE '%{keyword}%'"
     b.row(
@@ -134,12 +107,8 @@ def tagging(b):
         while not b.get(f"/jobs/{job['id']}").json()["finished_at"]:
             time.sleep(0.02)
 
-    def gram(_):
-        rows = np.frombuffer(b"".join(b.blobs("vectors", len(b.ids))), np.float16)
-        rows = rows.reshape(len(b.ids), -1).astype(np.float32)
-        return rows @ rows.T
-
-    b.row("Training", train, gram, "reading the vectors, and their Gram matrix", runs=1)
+    b.row("Training, a worker's first", train, b.gram, "the vectors' Gram matrix", runs=1)
+    b.row("Training", train, b.gram, "the same", runs=3)
     b.row("Prediction", lambda n: b.post_picture("/predict", n), b.encode_and_find, "encoding")
     concept = b.get("/concepts").json()["items"][0]["id"]
     b.row(
@@ -167,45 +136,56 @@ def whole_archive(b):
     def neighbours(_):
         return b.index.search(b.codes, 16)
 
-    def write_csv(_):
-        csv.writer(io.StringIO()).writerows(b.sql.execute("SELECT * FROM images"))
-        b.products(len(b.ids))
+    def previews(_):
+        for path in b.data.glob("previews/*/*"):
+            read_preview(path.read_bytes(), grey=True)
+        return neighbours(_)
 
-    def copy(_):
-        shutil.copytree(b.data, b.data.with_name("copy"))
-
-    b.row("Duplicates, first time", duplicates, neighbours, "every image's neighbours", runs=1)
-    b.row("Map, first time", lambda _: b.get("/map"), neighbours, "the same", runs=1)
+    b.row("Duplicates, first time", duplicates, previews, "neighbours, decoding previews", runs=1)
+    b.row("Map, first time", lambda _: b.get("/map"), neighbours, "neighbours", runs=1)
     b.row(
         "CSV export with suggestions",
         lambda _: b.get("/export", format="csv"),
-        write_csv,
+        b.write_csv,
         "writing the rows, scoring every vector",
         runs=3,
     )
-    backup = b.data.with_name("backup")
-    b.row("`borso backup`", lambda _: borso(b.data, "backup", backup), copy, "`cp -r`", runs=1)
 
 
-def in_a_browser(b):
-    loaded = "[...document.images].filter(i => i.naturalWidth).length >= 12"
-    with chromium() as browser:
-        context = browser.new_context(viewport=DESKTOP)
-        sign_in(context, b.client.url)
-        page = context.new_page()
+def with_models(b):
+    """The searches that need a descriptor of their own."""
+    for name in ("keypoints", "siglip2"):
+        borso(b.data, "descriptors", "add", name)
+    with open_archive(Settings(data=b.data)) as archive, archive.database.read() as connection:
+        keypoints, siglip = (
+            encoder_of(archive, choose_descriptor(archive, connection, name))
+            for name in ("keypoints", "siglip2")
+        )
 
-        def show(_):
-            page.goto(b.client.url)
-            deadline = time.monotonic() + 30
-            while not page.evaluate(loaded):
-                assert time.monotonic() < deadline, "the pictures did not load"
+    def encoding(encoder):
+        return lambda n: encoder.encode(make_preview(b.files[n]).pixels)
 
-        def bare(_):
-            page.goto(f"{b.client.url}/healthz")
-            for image_id in b.ids[:12]:
-                b.get(f"/images/{image_id}/thumbnail")
-
-        b.row("First page, to 12 pictures", show, bare, "a blank page and 12 thumbnails", runs=5)
+    b.row(
+        "Same picture",
+        lambda n: b.post_picture("/search", n, match="same"),
+        encoding(keypoints),
+        "decoding, finding keypoints",
+    )
+    b.row(
+        "Search by words",
+        lambda n: b.get("/search", text=f"{n} ships"),
+        lambda n: (siglip.encode_text([f"{n} boats"]), b.nearest(n)),
+        "encoding, FAISS",
+    )
+    b.row(
+        "Search by upload, `siglip2`",
+        lambda n: b.post_picture("/search", n),
+        encoding(siglip),
+        "decoding, encoding",
+    )
+    for name in ("keypoints", "siglip2"):
+        borso(b.data, "descriptors", "remove", name)
+    settle(b.client)
 
 
 def during_an_import(b):
@@ -235,7 +215,10 @@ def measure(*collections):
                 tagging(bench)
                 whole_archive(bench)
                 if CHROMIUM:
-                    in_a_browser(bench)
+                    pages.measure(bench, keyword)
+                commands.measure(bench)
+                if len(bench.ids) <= MOST_FOR_MODELS:
+                    with_models(bench)
                 during_an_import(bench)
 
 
