@@ -33,6 +33,11 @@ HANDLERS: dict[JobKind, str] = {
 
 _POLL_SECONDS = 0.05
 _MOST_ATTEMPTS = 10
+_DUE = (
+    sa.select(jobs.c.kind, sa.func.min(jobs.c.id))
+    .where(jobs.c.state == "queued", jobs.c.not_before <= sa.bindparam("now"))
+    .group_by(jobs.c.kind)
+)
 
 
 class Lanes:
@@ -72,14 +77,10 @@ class Lanes:
 
     def _claim(self) -> list[Job]:
         busy = {kind for kind, thread in self._threads.items() if thread.is_alive()}
-        due = (
-            sa.select(jobs.c.kind, sa.func.min(jobs.c.id))
-            .where(jobs.c.state == "queued", jobs.c.not_before <= now())
-            .group_by(jobs.c.kind)
-        )
         with self._archive.database.read() as connection:
             self._lock.confirm(connection)
-            ids = [job_id for kind, job_id in connection.execute(due) if kind not in busy]
+            due = connection.execute(_DUE, {"now": now()})
+            ids = [job_id for kind, job_id in due if kind not in busy]
         if not ids:
             return []
         start = jobs.update().where(jobs.c.id.in_(ids), jobs.c.state == "queued")
