@@ -34,7 +34,7 @@ def restore(run: Import, exported: Sequence[Exported]) -> None:
     regions = [each for each in exported if each.box is not None]
     # A search's export may hold a region without its page, whose pixels and name it shares.
     bare = [each.model_copy(update={"external_id": each.parent or ""}) for each in regions]
-    found = find_images(run, bare) | find_images(run, pages)
+    found = find_images(run, [*bare, *pages])
     is_all_there_is = not run.done
     if exported and not found and not run.request.dry_run:
         raise InvalidInput(
