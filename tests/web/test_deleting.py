@@ -1,5 +1,7 @@
 """What the pages show once an image has gone to the trash."""
 
+from urllib.parse import urlencode
+
 import pytest
 from playwright.sync_api import expect
 
@@ -63,12 +65,34 @@ def test_it_is_found_once_it_is_uploaded_again(new_page, api):
         choose_files(page, "Choose files", jpeg_file(jpeg(seed=501), "again1.jpg"))
     page.goto(f"{api.url}/#/?collection=default")
     expect(titles(page)).to_have_text(["again0.jpg", "again1.jpg"])
+    click(page, "Add", "link")
+    expect(titles(page)).to_have_count(0)
+    page.go_back()
+    expect(titles(page)).to_have_text(["again0.jpg", "again1.jpg"])
 
 
-def test_a_long_grid_keeps_its_place(new_page, api):
+@pytest.fixture(scope="module")
+def long_collection(api):
     for seed in range(BEYOND_THE_FIRST_PAGE):
         add(api, "long", f"{seed}.jpg", jpeg(seed=1000 + seed))
     settle(api, seconds=300)
+
+
+def test_a_ranking_goes_on_without_a_gap(new_page, api, long_collection):
+    asked = {"collection": "long", "metric": "cosine"}
+    example = api.get("/images", params=asked).json()["items"][0]["id"]
+    nearest = api.get(f"/images/{example}/similar", params=asked).json()["results"][0]
+    page = new_page(f"{api.url}/#/?{urlencode(asked | {'image': example})}", KEY)
+    select(page, nearest["name"])
+    click(page, "Delete")
+    expect(tile(page, nearest["name"])).to_have_count(0)
+    with page.expect_request("**/similar?*offset=*") as following:
+        page.mouse.wheel(0, 20_000)
+    assert "offset=79&" in following.value.url
+    api.post(f"/images/{nearest['id']}/restore").raise_for_status()
+
+
+def test_a_long_grid_keeps_its_place(new_page, api, long_collection):
     last, before = (f"{BEYOND_THE_FIRST_PAGE - n}.jpg" for n in (1, 2))
     page = new_page(f"{api.url}/#/?collection=long", KEY)
     expect(tile(page, "0.jpg")).to_be_visible()

@@ -77,7 +77,8 @@ export function sendFiles(given, options) {
   enqueue(pictures.map((file) => step("/images", file, { collection })));
   const metadata = filesOf("sheet", loose); // one within a folder describes only that folder
   enqueue(bundles.map((file) => step("/imports", file, { ...options, metadata })));
-  if (sheets.length && (pictures.length || !bundles.length)) {
+  const allWentWithBundles = bundles.length && sheets.length === metadata.length;
+  if (sheets.length && (pictures.length || !allWentWithBundles)) {
     enqueue([step("/imports", sheets[0], { ...options, collection, metadata: sheets.slice(1) })]);
   }
   if (options.illustrations && pictures.length) {

@@ -9,7 +9,7 @@ import { count, number } from "../core/words.js";
 import { PictureGrid } from "../parts/grid.js";
 import { askForTag } from "../parts/tagging.js";
 import { imageAddress, picture } from "../parts/tiles.js";
-import { lessTrashed } from "../parts/trashing.js";
+import { lessTrashed, noteAlive } from "../parts/trashing.js";
 import {
   changed,
   fetchImages,
@@ -34,7 +34,7 @@ export default async function mapPage({ params, signal, memory }) {
   const query = readQuery(params);
   const points = memory.map
     ? lessTrashed(memory.map.points)
-    : (memory.map = await fetchMap(query, signal)).points;
+    : noteAlive((memory.map = await fetchMap(query, signal)).points);
   if (!points.length) {
     const state = emptyState("Nothing to map yet", "Images appear here once they are indexed.");
     return el("div.page", el("h1.unseen", "Map"), state);

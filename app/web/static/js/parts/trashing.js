@@ -9,6 +9,12 @@ const trashed = new Set();
 export const lessTrashed = (images) =>
   images.filter(({ id, parent }) => !trashed.has(id) && !trashed.has(parent));
 
+/** For fresh answers: an image can also come back by being uploaded again. */
+export function noteAlive(images) {
+  for (const { id } of images) trashed.delete(id);
+  return images;
+}
+
 export async function restore(ids) {
   await forEach(ids, async (id) => {
     await post(`/images/${id}/restore`);

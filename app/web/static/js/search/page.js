@@ -25,7 +25,7 @@ export default async function searchPage({ params, signal, memory }) {
   const countFacets = () =>
     get("/facets", { ...filtersOf(query), limit: 40 }, signal).catch(() => null);
   const counting = countFacets();
-  if (memory.found) memory.found.images = lessTrashed(memory.found.images);
+  if (memory.found) dropTrashed(query, memory.found);
   const [answer, picture] = await Promise.allSettled([
     memory.found?.images.length ? memory.found : fetchImages(query, null, FIRST_PAGE, signal),
     pictureOf(query, signal),
@@ -66,6 +66,13 @@ export default async function searchPage({ params, signal, memory }) {
     : nothing(query, answer.reason);
   const results = el("div.results", summary, may("viewer") && indexingNote(signal), body);
   return el("div.page.search", searchBar(query), el("div.columns", side, results));
+}
+
+/** A ranking goes on from an offset, which falls as images leave it. */
+function dropTrashed(query, found) {
+  const kept = lessTrashed(found.images);
+  if (isRanked(query) && found.next) found.next -= found.images.length - kept.length;
+  found.images = kept;
 }
 
 function headingOf(query) {

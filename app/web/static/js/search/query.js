@@ -2,6 +2,7 @@
 
 import { Problem, call, get } from "../core/api.js";
 import { address } from "../core/router.js";
+import { noteAlive } from "../parts/trashing.js";
 import { uploadedFile } from "./uploads.js";
 
 const FILTERS = ["q", "collection", "tag", "filter", "kind", "record"];
@@ -50,13 +51,14 @@ export function withExamples(query, side, ids) {
 export async function fetchImages(query, from, limit, signal) {
   if (!isRanked(query)) {
     const page = await get("/images", { ...filtersOf(query), cursor: from, limit }, signal);
-    return { images: page.items, next: page.next };
+    return { images: noteAlive(page.items), next: page.next };
   }
   const asked = { ...filtersOf(query), ...pick(query, RANKING), offset: from, limit };
   const answer = await (query.upload
     ? call("POST", "/search", { query: asked, form: { file: fileOf(query) }, signal })
     : get(query.image ? `/images/${query.image}/similar` : "/search", asked, signal));
-  return { images: answer.results, next: answer.next_offset, descriptor: answer.descriptor };
+  const images = noteAlive(answer.results);
+  return { images, next: answer.next_offset, descriptor: answer.descriptor };
 }
 
 function fileOf(query) {
