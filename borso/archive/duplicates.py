@@ -66,6 +66,7 @@ class _Survey:
         from scipy.cluster.hierarchy import DisjointSet  # slow to import, and seldom needed
 
         self.lock = threading.Lock()
+        self._joining = threading.Lock()
         self.revision = 0
         self.waiting: Ids = np.empty(0, np.int64)
         self.copies = DisjointSet()
@@ -87,9 +88,7 @@ class _Survey:
         with ThreadPoolExecutor(archive.settings.workers) as threads:  # OpenCV lets others run
             while True:
                 trials = self._trials(archive, selection, self.waiting[:_BATCH])
-                for links in threads.map(partial(_copies_in, sketches), trials):
-                    for picture, other in links:
-                        self._join(picture, other)
+                list(threads.map(partial(self._link, sketches), trials))
                 self.waiting = self.waiting[_BATCH:]
                 if not len(self.waiting) or time.monotonic() > deadline:
                     return self._save(archive, descriptor)
@@ -112,19 +111,35 @@ class _Survey:
                     # A region that fills its page is not a second copy of it.
                     if other and own.id not in (other.id, other.parent_id)
                     if other.id != own.parent_id
-                    if not self._are_joined(own.picture_id, other.picture_id)
                 ]
                 trials.append((shown[own.picture_id], candidates))
         return trials
 
+    def _link(self, sketches: Callable[[Picture], Sketch | None], trial: _Trial) -> None:
+        picture, candidates = trial
+        misses = 0
+        for other, cosine in candidates:
+            if self._are_joined(picture.id, other.id):
+                continue
+            if misses == _MOST_MISSES or (misses and cosine < _PROMISING):
+                return
+            if (first := sketches(picture)) is None:
+                return
+            if (second := sketches(other)) is not None and are_copies(first, second):
+                self._join(picture.id, other.id)
+            else:
+                misses += 1
+
     def _are_joined(self, picture: int, other: int) -> bool:
-        known = picture in self.copies and other in self.copies
-        return known and self.copies.connected(picture, other)
+        with self._joining:
+            known = picture in self.copies and other in self.copies
+            return known and self.copies.connected(picture, other)
 
     def _join(self, picture: int, other: int) -> None:
-        self.copies.add(picture)
-        self.copies.add(other)
-        self.copies.merge(picture, other)
+        with self._joining:
+            self.copies.add(picture)
+            self.copies.add(other)
+            self.copies.merge(picture, other)
 
     def _take_in_saved(self, archive: Archive, descriptor: Descriptor) -> None:
         """Another process, or an earlier one, may have got further."""
@@ -156,23 +171,6 @@ def _witness(archive: Archive, which: sa.ColumnElement[bool]) -> list[str]:
 
 def _key(descriptor: Descriptor) -> str:
     return f"{FOLDER}/{descriptor.identity}.npz"
-
-
-def _copies_in(
-    sketches: Callable[[Picture], Sketch | None], trial: _Trial
-) -> list[tuple[int, int]]:
-    picture, candidates = trial
-    links, misses = [], 0
-    for other, cosine in candidates:
-        if misses == _MOST_MISSES or (misses and cosine < _PROMISING):
-            break
-        if (first := sketches(picture)) is None:
-            break
-        if (second := sketches(other)) is not None and are_copies(first, second):
-            links.append((picture.id, other.id))
-        else:
-            misses += 1
-    return links
 
 
 def _sketch_of(archive: Archive, picture: Picture) -> Sketch | None:

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.curators import admin_client
 from benchmarks.servers import Api, Indexer, check_findings, until
 from benchmarks.service import borso, settle
-from borso.catalog.bucket import BucketStore
+from borso.catalog.bucket import BucketStore, _client
 from borso.catalog.store import FolderStore, original_key
 from borso.errors import Unavailable
 from tests.operations.services import Seaweed, upload
@@ -93,6 +93,13 @@ def test_an_archive_lives_in_a_bucket_and_moves_to_a_folder(seaweed, tmp_path):
     assert [finding["kind"] for finding in check_findings(data, **settings)] == ["missing original"]
     borso(tmp_path / "local", "restore", tmp_path / "backup")
     assert (tmp_path / "local" / key).read_bytes() == jpeg(seed=2)
+
+
+def test_by_default_a_transfer_has_a_day_and_its_silences_half_a_minute(monkeypatch):
+    for name in ("AWS_TIMEOUT", "AWS_READ_TIMEOUT"):
+        monkeypatch.delenv(name, raising=False)
+    _client("s3://borso/patient")  # makes no request
+    assert (os.environ["AWS_TIMEOUT"], os.environ["AWS_READ_TIMEOUT"]) == ("1d", "30s")
 
 
 def test_a_download_may_be_slow_but_not_silent(monkeypatch):
