@@ -45,7 +45,11 @@ def published(folder, scratch):
             urls = [f"{site}/images/{quote(path.name)}" for path in sorted(folder.iterdir())]
             (root / "urls.csv").write_text("\n".join(["url", *urls]))
             canvases = [
-                {"@id": f"{url}/canvas", "images": [{"resource": {"@id": url}}]} for url in urls
+                {
+                    "@id": f"{url}/canvas",
+                    "images": [{"resource": {"@id": url, "format": "image/jpeg"}}],
+                }
+                for url in urls
             ]
             manifest = {"@id": site, "@type": "sc:Manifest", "sequences": [{"canvases": canvases}]}
             (root / "manifest.json").write_text(json.dumps(manifest))
