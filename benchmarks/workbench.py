@@ -34,13 +34,17 @@ class Bench:
     def blobs(self, table, count):
         return [data for (data,) in self.sql.execute(f"SELECT data FROM {table} LIMIT {count}")]
 
+    def vectors(self, count):
+        """As integers, which NumPy widens at the speed of memory; the values do not matter."""
+        blobs = self.blobs("vectors", count)
+        return np.frombuffer(b"".join(blobs), np.uint16).reshape(len(blobs), -1).astype(np.float32)
+
     def products(self, count):
-        rows = np.frombuffer(b"".join(self.blobs("vectors", count)), np.uint16)
-        rows = rows.reshape(-1, len(rows) // min(count, len(self.ids))).astype(np.float32)
+        rows = self.vectors(count)
         return rows @ rows[0]
 
     def row(self, name, work, floor, floor_is, runs=21):
-        with threadpool_limits(1 if runs > 1 else None):
+        with threadpool_limits(1 if runs > 5 else None):  # long work has every core
             bare = median(floor, runs)
         row(name, median(work, runs), self.request + bare, floor_is)
 
@@ -52,8 +56,7 @@ class Bench:
         return decode_and_encode(self.files[number])
 
     def gram(self, _):
-        rows = np.frombuffer(b"".join(self.blobs("vectors", len(self.ids))), np.float16)
-        rows = rows.reshape(len(self.ids), -1).astype(np.float32)
+        rows = self.vectors(len(self.ids))
         return rows @ rows.T
 
     def write_csv(self, _):
