@@ -26,6 +26,7 @@ from borso.imaging.decoding import IMAGE_SUFFIXES, format_of
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 20
+_IDLE_SECONDS = 75  # outlasts clients and proxies, or a request could meet a closing connection
 _M_ARENA_MAX = -8
 
 
@@ -51,6 +52,7 @@ def run_server(
             access_log=False,
             server_header=False,
             forwarded_allow_ips=list(settings.trusted_proxies),
+            timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         print(_welcome(archive, listener, folder), flush=True)

@@ -264,7 +264,7 @@ def test_an_empty_or_missing_file_is_named_as_such(tmp_path):
 def test_heic_without_the_extra_says_what_to_install(monkeypatch):
     content = heic(card())
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(UnreadableImage, match=r"borso\[heic\]"):
+    with pytest.raises(UnreadableImage, match="pip install pillow-heif"):
         make_preview(content)
 
 
