@@ -16,7 +16,7 @@ SKL_SHORTLIST = 200
 
 def shortlist_size(size: int, wanted: int, dimension: int) -> int:
     """How many candidates, of `size` images, hold nearly all of the exact best `wanted`."""
-    per_doubling = 25 if dimension <= 8 * AXES else 100  # a code misses more of a long vector
+    per_doubling = 25 if dimension <= 8 * AXES else 140  # a code misses more of a long vector
     return wanted + max(wanted // 2, round(80 + per_doubling * log2(max(size / 5000, 1))))
 
 
