@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 
 from benchmarks.service import BORSO, COLLECTIONS, borso, serving, settle
 from benchmarks.timing import heading, median, row
@@ -28,17 +30,13 @@ def start():
         borso(data, "import", picture.parent)
 
         def until(step):
-            def timed():
+            seconds = []
+            for _ in range(3):
+                started = time.perf_counter()
                 with serving(data) as client:
                     step(client)
-                    yield
-
-            runs = []
-            for _ in range(3):
-                running = timed()
-                runs.append(median(lambda _, running=running: next(running), 1))
-                running.close()
-            return sorted(runs)[1]
+                    seconds.append(time.perf_counter() - started)  # stopping does not count
+            return statistics.median(seconds)
 
         def search(client):
             client.post("/search", files={"file": picture.read_bytes()}).raise_for_status()

@@ -1,6 +1,8 @@
 """The kinds of array that modules pass each other, and arrays as bytes."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -22,12 +24,19 @@ def pack_arrays(arrays: dict[str, Any]) -> bytes:
     return file.getvalue()
 
 
-def read_arrays(saved: bytes | IO[bytes]) -> Arrays:
-    """An .npz file is a ZIP file, whose checksums are verified as it is read."""
+@contextmanager
+def noticing_damage() -> Iterator[None]:
+    """Around a reader of stored arrays, where damage can surface as nearly any error."""
     try:
-        with np.load(io.BytesIO(saved) if isinstance(saved, bytes) else saved) as arrays:
-            return dict(arrays)
+        yield
     except MemoryError:
         raise
-    except Exception as error:  # damage can surface as nearly any error of the two readers
+    except Exception as error:
         raise Damaged(f"Stored arrays are damaged ({error}).") from error
+
+
+def read_arrays(saved: bytes | IO[bytes]) -> Arrays:
+    """An .npz file is a ZIP file, whose checksums are verified as it is read."""
+    file = io.BytesIO(saved) if isinstance(saved, bytes) else saved
+    with noticing_damage(), np.load(file) as arrays:
+        return dict(arrays)

@@ -20,6 +20,7 @@ from borso.archive.isolation import Isolation
 from borso.archive.opening import open_archive
 from borso.archive.settings import Settings
 from indexer.worker import Worker
+from tests import iiif_server
 from tests.client import ADMIN_KEY, Client
 
 
@@ -126,3 +127,10 @@ def borso(open_with, tmp_path, database, monkeypatch, capsys):
         return ending.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def site():
+    """A IIIF server. The pages' tests have a `site` of their own."""
+    with iiif_server.serving() as site:
+        yield site

@@ -51,10 +51,12 @@ def follow(archive: Archive, job_id: int) -> Job:
 
 def _plain_line(activity: str, job: Job, pending: int) -> str:
     """In place of the bars, where standard error is not a terminal."""
-    parts = (
-        [] if job.finished else [f"{activity}: {job.done:,} done." if job.done else f"{activity}."]
-    )
-    return " ".join([*parts, f"{pending:,} to encode."] if pending else parts)
+    parts = []
+    if not job.finished:
+        parts.append(f"{activity}: {job.done:,} done." if job.done else f"{activity}.")
+    if pending:
+        parts.append(f"{pending:,} to encode.")
+    return " ".join(parts)
 
 
 def run_job(archive: Archive, job_id: int) -> Job:

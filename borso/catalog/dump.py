@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from borso.catalog.database import Database
-from borso.catalog.migration import refuse_unknown, upgrade, version_of
+from borso.catalog.migration import VERSION_TABLE, refuse_unknown, upgrade, version_of
 from borso.catalog.terms import rebuild_words
 from borso.errors import Conflict, Unavailable
 from borso.progress import Progress
@@ -39,7 +39,7 @@ def _tables_at(version: str) -> list[sa.Table]:
     schema = sa.MetaData()
     with _migrated(":memory:", version) as connection:
         schema.reflect(connection, only=lambda name, _: not name.startswith(_FULL_TEXT))
-    return [table for table in schema.sorted_tables if table.name != "alembic_version"]
+    return [table for table in schema.sorted_tables if table.name != VERSION_TABLE]
 
 
 def write_dump(database: Database, path: Path, progress: Progress) -> str:
@@ -63,7 +63,7 @@ def load_dump(connection: sa.Connection, path: Path, version: str, progress: Pro
     tables = _tables_at(version)
     refuse_if_used(connection)
     if present := version_of(connection):
-        for name in ("alembic_version", *(table.name for table in reversed(_tables_at(present)))):
+        for name in (VERSION_TABLE, *(table.name for table in reversed(_tables_at(present)))):
             connection.exec_driver_sql(f'DROP TABLE "{name}"')
         connection.exec_driver_sql(f"DROP TABLE IF EXISTS {_FULL_TEXT}")
     upgrade(connection, version)

@@ -15,10 +15,9 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from borso.arrays import Floats, Ids
+from borso.arrays import Floats, Ids, noticing_damage
 from borso.descriptors.keypoint_words import WORDS, Vocabulary, words_of
 from borso.descriptors.keypoints import STEPS_PER_OCTAVE, Records
-from borso.errors import Damaged
 
 _faiss: Any = faiss  # for what its type stubs leave out
 
@@ -53,17 +52,12 @@ class KeypointIndex:
 
     @classmethod
     def read(cls, file: IO[bytes]) -> Self:
-        try:
-            with zipfile.ZipFile(file) as parts:
-                if parts.testzip():  # beforehand, since FAISS trusts the sizes that it reads
-                    raise ValueError("its checksum is wrong")
-                lengths, pictures = (np.load(parts.open(name)) for name in ("lengths", "pictures"))
-                with parts.open("lists") as part:
-                    lists = faiss.read_index(_faiss.PyCallbackIOReader(part.read))
-        except MemoryError:
-            raise
-        except Exception as error:  # damage can surface as nearly any error of the three readers
-            raise Damaged(str(error)) from error
+        with noticing_damage(), zipfile.ZipFile(file) as parts:
+            if parts.testzip():  # beforehand, since FAISS trusts the sizes that it reads
+                raise ValueError("its checksum is wrong")
+            lengths, pictures = (np.load(parts.open(name)) for name in ("lengths", "pictures"))
+            with parts.open("lists") as part:
+                lists = faiss.read_index(_faiss.PyCallbackIOReader(part.read))
         return cls(lists, lengths, pictures)
 
     def write(self, file: IO[bytes]) -> None:

@@ -6,14 +6,7 @@ from borso.archive.editing import ImageChanges, edit_image
 from borso.archive.exports.iiif import manifest_chunks
 from indexer.worker import Worker
 from tests.client import Client
-from tests.iiif_server import serving
 from tests.importer import Importer
-
-
-@pytest.fixture
-def site():
-    with serving() as site:
-        yield site
 
 
 @pytest.fixture

@@ -7,12 +7,6 @@ from tests.importer import Importer, tags, write
 
 
 @pytest.fixture
-def site():
-    with serving() as site:
-        yield site
-
-
-@pytest.fixture
 def run(open_with, site):
     return Importer(open_with(import_rate=1000, import_hosts=site.host))
 

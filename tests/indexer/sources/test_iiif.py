@@ -41,12 +41,6 @@ def walk(fetcher, document, url="manifest.json", **limits):
 
 
 @pytest.fixture
-def site():
-    with serving() as site:
-        yield site
-
-
-@pytest.fixture
 def fetcher(site):
     with closing(Fetcher(rate=1000, first_pause=0.001, allowed_hosts=[site.host])) as fetcher:
         yield fetcher

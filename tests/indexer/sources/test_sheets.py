@@ -86,8 +86,7 @@ def test_what_cannot_be_read_names_its_cause(tmp_path, content, cause):
 
 
 def test_a_sheet_past_a_limit_is_refused(tmp_path, monkeypatch):
-    for module in ("sheets", "tables"):
-        monkeypatch.setattr(f"indexer.sources.{module}.MAX_CELLS", 8)
+    monkeypatch.setattr("indexer.sources.tables.MAX_CELLS", 8)
     with pytest.raises(TooLarge, match="8 cells"):
         read(tmp_path, CLEAN.encode())
     with pytest.raises(TooLarge):
