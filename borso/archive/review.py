@@ -50,7 +50,7 @@ class Queue:
     undecided: int
     remaining: int
     """The matches that the model expects among the undecided images. It cannot count kinds of
-    match that it has not been shown, so there may be several times as many."""
+    match that it has not been shown, so there may be ten times as many."""
 
 
 @dataclass(frozen=True)
